@@ -21,7 +21,8 @@ def torch_network(name: str) -> Any:
     import torch
     import torchvision
 
-    network = torchvision.models.get_model(name, weights=None).eval()
+    options = {"aux_logits": False, "init_weights": False} if name == "googlenet" else {}
+    network = torchvision.models.get_model(name, weights=None, **options).eval()
     for key, value in network.state_dict().items():
         if value.is_floating_point():
             value.copy_(torch.from_numpy(networks.seeded_parameter(key, tuple(value.shape))))

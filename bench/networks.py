@@ -1,4 +1,4 @@
-"""ResNet and MobileNetV2 as ONNX models, built without PyTorch.
+"""ResNet, MobileNetV2 and GoogLeNet as ONNX models, built without PyTorch.
 
 The graphs are those of PyTorch's TorchScript exporter, which folds each batch norm into its
 convolution. Parameters have torchvision's names, which timm's ResNets share.
@@ -22,7 +22,6 @@ Parameters = Callable[[str, tuple[int, ...]], Array]
 INPUT_SHAPE = (1, 3, 224, 224)
 OPSET = 17
 _CLASSES = 1000
-_NORM_EPSILON = 1e-5
 
 
 def seeded_parameter(name: str, shape: tuple[int, ...]) -> Array:
@@ -44,8 +43,9 @@ def seeded_parameter(name: str, shape: tuple[int, ...]) -> Array:
 class _Builder:
     """Appends layers to a graph. A value is known by its name."""
 
-    def __init__(self, parameters: Parameters) -> None:
+    def __init__(self, parameters: Parameters, norm_epsilon: float = 1e-5) -> None:
         self._parameters = parameters
+        self._norm_epsilon = np.float32(norm_epsilon)
         self._nodes: list[onnx.NodeProto] = []
         self._initializers: list[onnx.TensorProto] = []
         self.channels = {"input": INPUT_SHAPE[1]}
@@ -69,7 +69,7 @@ class _Builder:
             self._parameters(f"{norm}.{part}", (width,))
             for part in ("weight", "bias", "running_mean", "running_var")
         )
-        scale = gain / np.sqrt(variance + np.float32(_NORM_EPSILON))
+        scale = gain / np.sqrt(variance + self._norm_epsilon)
         constants = self._store(layer, weights * scale[:, None, None, None], offset - mean * scale)
         result = self.node(
             "Conv",
@@ -92,6 +92,22 @@ class _Builder:
             for limit in (0, 6)
         ]
         return self.node("Clip", [x, *limits])
+
+    def max_pool(self, x: str, size: int, stride: int, pad: int = 0, ceil: bool = False) -> str:
+        return self.node(
+            "MaxPool",
+            [x],
+            ceil_mode=int(ceil),
+            dilations=[1, 1],
+            kernel_shape=[size, size],
+            pads=[pad] * 4,
+            strides=[stride, stride],
+        )
+
+    def concatenate(self, parts: Sequence[str]) -> str:
+        result = self.node("Concat", parts, axis=1)
+        self.channels[result] = sum(self.channels[part] for part in parts)
+        return result
 
     def finish(self, x: str, classifier: str) -> onnx.ModelProto:
         """Adds pooling and the classifier, and gives the model."""
@@ -137,15 +153,7 @@ def _residual_block(net: _Builder, x: str, name: str, layers: list[tuple[int, in
 def _resnet(parameters: Parameters, depths: Sequence[int], bottleneck: bool) -> onnx.ModelProto:
     net = _Builder(parameters)
     x = net.relu(net.convolve("input", ("conv1", "bn1"), 64, 7, 2))
-    x = net.node(
-        "MaxPool",
-        [x],
-        ceil_mode=0,
-        dilations=[1, 1],
-        kernel_shape=[3, 3],
-        pads=[1] * 4,
-        strides=[2, 2],
-    )
+    x = net.max_pool(x, 3, 2, pad=1)
     for stage, depth in enumerate(depths):
         width = 64 << stage
         for block in range(depth):
@@ -199,10 +207,53 @@ def _mobilenet_v2(parameters: Parameters) -> onnx.ModelProto:
     return net.finish(x, "classifier.1")
 
 
+def _basic_layer(net: _Builder, x: str, name: str, width: int, size: int, stride: int = 1) -> str:
+    return net.relu(net.convolve(x, (f"{name}.conv", f"{name}.bn"), width, size, stride))
+
+
+def _inception(net: _Builder, x: str, name: str, widths: Sequence[int]) -> str:
+    """`widths` has each convolution's width, branch by branch."""
+    branches = [_basic_layer(net, x, f"{name}.branch1", widths[0], 1)]
+    for number, (narrow, wide) in (2, widths[1:3]), (3, widths[3:5]):
+        y = _basic_layer(net, x, f"{name}.branch{number}.0", narrow, 1)
+        # The paper's third branch is 5x5, but torchvision's is 3x3.
+        branches.append(_basic_layer(net, y, f"{name}.branch{number}.1", wide, 3))
+    pooled = net.max_pool(x, 3, 1, pad=1, ceil=True)
+    branches.append(_basic_layer(net, pooled, f"{name}.branch4.1", widths[5], 1))
+    return net.concatenate(branches)
+
+
+def _googlenet(parameters: Parameters) -> onnx.ModelProto:
+    # Each stage's pooling size, and the widths of its modules.
+    stages = [
+        (3, [(64, 96, 128, 16, 32, 32), (128, 128, 192, 32, 96, 64)]),
+        (
+            3,
+            [
+                (192, 96, 208, 16, 48, 64),
+                (160, 112, 224, 24, 64, 64),
+                (128, 128, 256, 24, 64, 64),
+                (112, 144, 288, 32, 64, 64),
+                (256, 160, 320, 32, 128, 128),
+            ],
+        ),
+        (2, [(256, 160, 320, 32, 128, 128), (384, 192, 384, 48, 128, 128)]),
+    ]
+    net = _Builder(parameters, norm_epsilon=1e-3)
+    x = net.max_pool(_basic_layer(net, "input", "conv1", 64, 7, 2), 3, 2, ceil=True)
+    x = _basic_layer(net, _basic_layer(net, x, "conv2", 64, 1), "conv3", 192, 3)
+    for stage, (pool_size, modules) in enumerate(stages, start=3):
+        x = net.max_pool(x, pool_size, 2, ceil=True)
+        for letter, widths in zip("abcde", modules, strict=False):
+            x = _inception(net, x, f"inception{stage}{letter}", widths)
+    return net.finish(x, "fc")
+
+
 _NETWORKS: dict[str, Callable[[Parameters], onnx.ModelProto]] = {
     "resnet18": partial(_resnet, depths=(2, 2, 2, 2), bottleneck=False),
     "resnet50": partial(_resnet, depths=(3, 4, 6, 3), bottleneck=True),
     "mobilenet_v2": _mobilenet_v2,
+    "googlenet": _googlenet,
 }
 NAMES = tuple(_NETWORKS)
 
