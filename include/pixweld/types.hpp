@@ -46,6 +46,9 @@ struct CompileOptions {
   Precision precision = Precision::kFp32;
   /// Optimisation passes to leave out.
   std::vector<std::string> disable{};
+  /// The file of tuning results to use. Empty means PIXWELD_TUNING_TABLE, or the user's own table
+  /// in the cache folder when that is unset.
+  std::string tuning_table{};
 };
 
 }  // namespace pixweld

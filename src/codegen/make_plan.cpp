@@ -66,6 +66,7 @@ class Planner {
   void add_steps(int id) {
     const ir::Node& node = graph_[id];
     ir::Step step;
+    step.node = id;
     // Source text gets operators' names only. Nodes' names are the user's text, and would also
     // keep equal layers from sharing a program.
     std::vector<std::string> ops;

@@ -82,6 +82,10 @@ struct Step {
   std::string name;
   std::string schedule;
   std::vector<std::string> ops;
+  /// The node of the optimised graph that it computes.
+  int node = -1;
+  /// Whether its parameters come from the tuning table.
+  bool tuned = false;
 };
 
 struct PlanOutput {
@@ -96,6 +100,8 @@ struct Plan {
   std::vector<Buffer> buffers;
   std::vector<Program> programs;
   std::vector<Step> steps;
+  /// Why entries of the tuning table were not used.
+  std::vector<std::string> tuning_notes{};
 };
 
 }  // namespace pixweld::ir
