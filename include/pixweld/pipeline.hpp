@@ -20,6 +20,12 @@ struct KernelInfo {
   /// OpenCL C; empty for a step on the host.
   std::string source;
   bool on_host = false;
+  /// Launches on different queues may run at the same time.
+  int queue = 0;
+  /// The launches that it waits for besides its queue's, as positions in Explanation::kernels.
+  std::vector<int> after{};
+  /// Whether it is recorded once and replayed, as part of a command buffer.
+  bool replayed = false;
 };
 
 /// What a call runs, and where.

@@ -78,6 +78,8 @@ struct Kernel {
   std::string implementation{};
   Attributes tunables{};
   Access store{};
+  /// The selector's estimate.
+  double cycles = 0;
   /// In order. There are none where the host's twin does the work.
   std::vector<Phase> phases{};
 };

@@ -78,6 +78,17 @@ struct Step {
   std::variant<Launch, FlatMap, HostKernel> work;
   std::vector<int> reads;
   std::vector<int> writes;
+  /// Steps with the same number, other than -1, write disjoint parts of one value, and so need
+  /// not wait for one another.
+  int joint_value = -1;
+  /// An estimate of a launch's time, with the device to itself.
+  double cycles = 0;
+  /// Queue 0 runs in order, as the others do unless the plan is `out_of_order`.
+  int queue = 0;
+  /// The earlier steps that it waits for, besides those that its queue's order implies.
+  std::vector<int> after{};
+  /// Neighbouring steps with this mark are recorded once, and replayed as one command.
+  bool replayed = false;
   /// For explanations.
   std::string name;
   std::string schedule;
@@ -93,7 +104,8 @@ struct PlanOutput {
   Extents shape;
 };
 
-/// Steps run in order. Inputs and outputs are packed, row-major.
+/// Steps are queued in order, and give the results of running in order. Inputs and outputs are
+/// packed, row-major.
 struct Plan {
   std::vector<ParameterSource> parameters;
   std::vector<PlanOutput> outputs;
@@ -102,6 +114,7 @@ struct Plan {
   std::vector<Step> steps;
   /// Why entries of the tuning table were not used.
   std::vector<std::string> tuning_notes{};
+  bool out_of_order = false;
 };
 
 }  // namespace pixweld::ir

@@ -10,6 +10,10 @@ namespace pixweld::ir {
 
 enum class DeviceKind : std::uint8_t { kHost, kCpu, kGpu };
 
+/// How a device runs independent launches at the same time: not at all, from several in-order
+/// queues, or from one out-of-order queue.
+enum class Overlap : std::uint8_t { kNone, kQueues, kOutOfOrder };
+
 /// All that the compiler knows about a device. It branches on capabilities, never on the name.
 struct Target {
   std::string name = "host";
@@ -21,6 +25,11 @@ struct Target {
   std::int64_t max_buffer_bytes = std::numeric_limits<std::int64_t>::max();
   /// Buffers and scalars that one kernel can take.
   int max_arguments = 128;
+  Overlap overlap = Overlap::kNone;
+  /// Whether recorded launches are replayed sooner than they are queued one by one.
+  bool replays_launches = false;
+  /// Whether kernels have sub_group_broadcast(). A sub-group's size is known only inside them.
+  bool has_sub_groups = false;
   /// CPUs: the floats in one vector register, and the number of such registers.
   int vector_lanes = 4;
   int vector_registers = 16;
