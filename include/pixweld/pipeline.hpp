@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -17,6 +18,8 @@ struct KernelInfo {
   std::vector<std::string> ops;
   /// The schedule or template, with its parameters.
   std::string schedule;
+  /// For a convolution that pads its input: "logical", "physical" or "virtual".
+  std::string padding{};
   /// OpenCL C; empty for a step on the host.
   std::string source;
   bool on_host = false;
@@ -38,6 +41,9 @@ struct Explanation {
   /// Memory for intermediate values and results; neither inputs nor weights.
   std::int64_t peak_bytes = 0;
   std::int64_t weight_bytes = 0;
+  /// How often each optimisation acted, for those that did, and the names of the disabled ones.
+  std::map<std::string, int> optimizations{};
+  std::vector<std::string> disabled{};
   /// More than 1 when an image is too large for the device's buffers. The rest then describes one
   /// band of it.
   std::int64_t bands = 1;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "codegen/hazards.hpp"
 #include "codegen/schedules.hpp"
 #include "ir/placement.hpp"
 
@@ -24,6 +25,7 @@ class Planner {
   Planner(const ir::Graph& graph, const ir::Target& target) : graph_(graph), target_(target) {}
 
   ir::Plan run() {
+    Hazards hazards(graph_, buffers_);
     plan_.parameters = graph_.parameters;
     for (const int id : graph_.outputs)
       plan_.outputs.push_back({graph_[id].dtype, graph_[id].shape});
@@ -31,7 +33,11 @@ class Planner {
       const ir::Node& node = graph_[id];
       if (node.is_stage) continue;
       buffers_[id] = add_buffer(id);
-      if (node.value.defined() && std::ranges::count(node.shape, ir::Expr(0)) == 0) add_steps(id);
+      if (!node.value.defined() || std::ranges::count(node.shape, ir::Expr(0)) != 0) continue;
+      const std::size_t first = plan_.steps.size();
+      add_steps(id);
+      for (std::size_t step = first; step < plan_.steps.size(); ++step)
+        plan_.steps[step].needs = hazards.add(static_cast<int>(step), id);
     }
     return std::move(plan_);
   }

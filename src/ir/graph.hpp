@@ -73,6 +73,8 @@ struct Kernel {
   Shape domain{};
   /// The node's coordinates for the domain's coordinates 0, 1, ...: one to one.
   Indices destination{};
+  /// For explanations of a convolution that pads: "logical", "physical" or "virtual".
+  std::string padding{};
 
   /// The rest is set when an implementation is selected.
   std::string implementation{};
@@ -97,7 +99,19 @@ struct ImageAxes {
 };
 
 /// kScratch is an operand that one Kernel's phases write and read among themselves.
-enum class NodeKind : std::uint8_t { kInput, kConstant, kMap, kKernel, kScratch };
+/// kJoin has no step: its elements are those that its parts write.
+enum class NodeKind : std::uint8_t { kInput, kConstant, kMap, kKernel, kScratch, kJoin };
+
+/// Where a node lies in a buffer that holds more than it.
+struct Home {
+  /// The same for all the nodes in that buffer: the id of one of them.
+  int group = 0;
+  /// The buffer's size in elements, and the place of the node's coordinates 0, 1, ... in it.
+  std::int64_t elements = 0;
+  Expr position;
+  /// Whether the elements that no node writes are zero.
+  bool zeroed = false;
+};
 
 struct Node {
   NodeKind kind = NodeKind::kMap;
@@ -119,6 +133,11 @@ struct Node {
   bool host_table = false;
   /// The axes from outermost to innermost in memory. Empty means row-major.
   std::vector<int> layout{};
+  std::optional<Home> home{};
+  /// kJoin: the Maps and Kernels that write into it.
+  std::vector<int> parts{};
+  /// The sources that its kernel takes in constant memory.
+  std::vector<int> constant_sources{};
   /// Maps that this Map's launch computes for each tile or strip, each after those that it reads.
   std::vector<int> stages{};
   /// Whether it is such a stage, with neither a buffer nor a step.
@@ -146,6 +165,8 @@ struct Graph {
   std::vector<Origin> origins;
   int input_count = 0;
   int next_variable = kMaxRank;
+  /// How often each optimisation has acted, by its name for `disable`.
+  std::map<std::string, int> applied{};
 
   int add(Node node);
   Node& operator[](int id) { return nodes[static_cast<std::size_t>(id)]; }
@@ -163,7 +184,7 @@ struct Graph {
 std::vector<Expr> expressions(const Node& node);
 /// Passes each load in those expressions through `replace`.
 void rewrite_loads(Node& node, const std::function<Expr(const Expr&)>& replace);
-/// The nodes that `node` loads from, in rising order.
+/// The nodes that `node` loads from, or its parts, in rising order.
 std::vector<int> sources(const Node& node);
 /// The nodes whose buffers a node's step reads: its own sources and its stages'.
 std::vector<int> step_sources(const Graph& graph, int id);

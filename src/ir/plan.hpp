@@ -21,6 +21,8 @@ struct Buffer {
   Expr bytes{};
   /// kConstant.
   std::shared_ptr<const HostData> data{};
+  /// kScratch: it starts as zeros, and nothing but this plan's steps writes it.
+  bool zeroed = false;
 };
 
 /// A Map whose tensors have their places: each kLoad names a buffer and has one operand, the
@@ -76,11 +78,12 @@ struct Launch {
 struct Step {
   /// FlatMap and HostKernel run on the host, also in a plan for a device.
   std::variant<Launch, FlatMap, HostKernel> work;
+  /// All the earlier steps that must end before it starts: the writers of what it reads, and the
+  /// last users of the memory that it overwrites. Steps that use different parts of one buffer, as
+  /// a concatenation's do, don't need each other, which `reads` and `writes` can't show.
+  std::vector<int> needs{};
   std::vector<int> reads;
   std::vector<int> writes;
-  /// Steps with the same number, other than -1, write disjoint parts of one value, and so need
-  /// not wait for one another.
-  int joint_value = -1;
   /// An estimate of a launch's time, with the device to itself.
   double cycles = 0;
   /// Queue 0 runs in order, as the others do unless the plan is `out_of_order`.
@@ -92,6 +95,7 @@ struct Step {
   /// For explanations.
   std::string name;
   std::string schedule;
+  std::string padding{};
   std::vector<std::string> ops;
   /// The node of the optimised graph that it computes.
   int node = -1;
@@ -109,6 +113,9 @@ struct PlanOutput {
 struct Plan {
   std::vector<ParameterSource> parameters;
   std::vector<PlanOutput> outputs;
+  /// For explanations: Graph::applied, and the optimisations that were left out.
+  std::map<std::string, int> applied{};
+  std::vector<std::string> disabled{};
   std::vector<Buffer> buffers;
   std::vector<Program> programs;
   std::vector<Step> steps;

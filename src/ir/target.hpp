@@ -20,6 +20,9 @@ struct Target {
   DeviceKind kind = DeviceKind::kHost;
   int compute_units = 1;
   int max_group_size = 256;
+  /// What one kernel can take in constant memory, in all.
+  std::int64_t constant_memory_bytes = 0;
+  int max_constant_arguments = 0;
   std::int64_t local_memory_bytes = 32768;
   /// The largest allocation. Work that needs more runs in bands.
   std::int64_t max_buffer_bytes = std::numeric_limits<std::int64_t>::max();
