@@ -22,6 +22,11 @@ Parameters = Callable[[str, tuple[int, ...]], Array]
 INPUT_SHAPE = (1, 3, 224, 224)
 OPSET = 17
 _CLASSES = 1000
+# The gains of the batch norms that end a residual branch, in ResNet-50 and in MobileNetV2.
+_BRANCH_GAINS = (
+    "bn3.weight",
+    *(f"features.{block}.conv.3.weight" for block in (3, 5, 6, 8, 9, 10, 12, 13, 15, 16)),
+)
 
 
 def seeded_parameter(name: str, shape: tuple[int, ...]) -> Array:
@@ -34,8 +39,8 @@ def seeded_parameter(name: str, shape: tuple[int, ...]) -> Array:
             weights -= weights.mean(axis=tuple(range(1, len(shape))), keepdims=True)
         return weights * np.float32(math.sqrt(2 / math.prod(shape[1:])))
     low, high = (-0.05, 0.05) if name.endswith(("bias", "running_mean")) else (0.8, 1.2)
-    if name.endswith("bn3.weight"):
-        # At full strength, sixteen residual branches would amplify rounding errors.
+    if name.endswith(_BRANCH_GAINS):
+        # At full strength, residual branches amplify rounding errors far more than trained ones do.
         low, high = 0.3, 0.5
     return random.uniform(low, high, shape).astype(np.float32)
 
