@@ -14,6 +14,10 @@ enum class DeviceKind : std::uint8_t { kHost, kCpu, kGpu };
 /// queues, or from one out-of-order queue.
 enum class Overlap : std::uint8_t { kNone, kQueues, kOutOfOrder };
 
+/// Tensor cores, which multiply float16 matrices. kWarp has PTX's mma.sync and asynchronous copies,
+/// and kWarpGroup also wgmma. kEmulated runs their template in plain OpenCL C, for tests.
+enum class MatrixUnits : std::uint8_t { kNone, kEmulated, kWarp, kWarpGroup };
+
 /// All that the compiler knows about a device. It branches on capabilities, never on the name.
 struct Target {
   std::string name = "host";
@@ -40,6 +44,11 @@ struct Target {
   bool has_int64 = true;
   /// Whether the compiler is Clang, whose vector built-ins are faster than a CPU driver's own.
   bool has_clang_vectors = false;
+  MatrixUnits matrix_units = MatrixUnits::kNone;
+  /// What a kernel that uses them can have, which may be more than the driver reports.
+  std::int64_t matrix_local_bytes = 0;
+  /// Not the device's own: whether the user lets weights and activations be rounded to float16.
+  bool half_precision = false;
 
   bool operator==(const Target&) const = default;
 };

@@ -51,6 +51,9 @@ struct Convolution {
   [[nodiscard]] std::int64_t depth() const {
     return kernel_height * kernel_width * group_channels();
   }
+  [[nodiscard]] double products() const {
+    return static_cast<double>(pixels() * filters) * static_cast<double>(depth());
+  }
   /// The input rows and columns that the windows span, padding included.
   [[nodiscard]] std::int64_t span_y() const {
     return (out_height - 1) * stride_y + (kernel_height - 1) * dilation_y + 1;

@@ -5,38 +5,50 @@
 namespace pixweld::kernels {
 namespace {
 
-bool applies(const ir::Kernel& kernel, const ir::Target& /*target*/) {
+/// A CPU loads two vectors a cycle. A GPU's unit serves 32 floats a cycle once it has enough items,
+/// and until then a row of the window takes the latency of a load.
+double cycles(const Convolution& problem, const ir::Target& target, std::int64_t lanes,
+              std::int64_t columns) {
+  const auto tiles = static_cast<double>(problem.batch * problem.out_height *
+                                         ceil_div(problem.out_width, columns) *
+                                         ceil_div(problem.channels, lanes)) /
+                     target.compute_units;
+  const auto loads = static_cast<double>(problem.kernel_height *
+                                         (columns * problem.stride_x + 2 * problem.kernel_width));
+  if (target.kind == ir::DeviceKind::kCpu) return tiles * loads / 2;
+  return std::max(tiles, 512.0) * loads * static_cast<double>(lanes) / 32;
+}
+
+Candidates candidates(const ir::Kernel& kernel, const ir::Target& target) {
   // The window is unrolled.
   constexpr std::int64_t kMaxTaps = 169;
   constexpr std::int64_t kMaxSpan = 128;
   const Convolution problem = Convolution::from(kernel.attributes);
-  return problem.depthwise() && problem.depth() <= kMaxTaps &&
-         problem.kernel_width * problem.dilation_x <= kMaxSpan;
-}
-
-/// The strip width, up to `limit`, that loads the fewest vectors for a row.
-std::int64_t choose_columns(const Convolution& problem, std::int64_t limit) {
-  const auto loads = [&](std::int64_t columns) {
-    return ceil_div(problem.out_width, columns) *
-           (columns * problem.stride_x + 2 * problem.kernel_width);
-  };
-  std::int64_t best = 1;
-  for (std::int64_t columns = 2; columns <= std::min(limit, problem.out_width); ++columns) {
-    if (loads(columns) < loads(best)) best = columns;
+  if (target.kind == ir::DeviceKind::kHost || !problem.depthwise() || problem.depth() > kMaxTaps ||
+      problem.kernel_width * problem.dilation_x > kMaxSpan) {
+    return {};
   }
-  return best;
-}
-
-void configure(Setup& setup, const ir::Target& target) {
-  const Convolution problem = Convolution::from(setup.kernel().attributes);
   const bool cpu = target.kind == ir::DeviceKind::kCpu;
   const int lanes = cpu ? lanes_within(problem.channels, target.vector_lanes)
                         : lanes_dividing(problem.channels, 4);
+  const std::int64_t widest =
+      problem.stride_x > 2
+          ? 1
+          : std::min<std::int64_t>(problem.out_width, cpu ? target.vector_registers / 4 : 4);
+  Candidates all;
+  for (std::int64_t columns = 1; columns <= widest; ++columns) {
+    all.push_back({.tunables = {{"lanes", lanes}, {"columns", columns}},
+                   .cycles = cycles(problem, target, lanes, columns)});
+  }
+  return all;
+}
+
+void configure(Setup& setup, const ir::Target& target, const ir::Attributes& tunables) {
+  const Convolution problem = Convolution::from(setup.kernel().attributes);
+  const bool cpu = target.kind == ir::DeviceKind::kCpu;
+  const auto lanes = static_cast<int>(tunables.at("lanes"));
+  const std::int64_t columns = tunables.at("columns");
   const std::int64_t vectors = ceil_div(problem.channels, lanes);
-  // A GPU needs work-items more than it needs reuse, until it is full.
-  const std::int64_t fill = problem.pixels() * vectors / (std::int64_t{512} * target.compute_units);
-  const std::int64_t limit = cpu ? target.vector_registers / 4 : std::min<std::int64_t>(fill, 4);
-  const std::int64_t columns = choose_columns(problem, problem.stride_x > 2 ? 1 : limit);
   const std::int64_t tiles =
       problem.batch * problem.out_height * ceil_div(problem.out_width, columns) * vectors;
   const std::int64_t per_item = cpu ? tiles_per_item(tiles, target) : 1;
@@ -47,7 +59,7 @@ void configure(Setup& setup, const ir::Target& target) {
   pack_depthwise_weights(setup, access);
   ir::Kernel& kernel = setup.kernel();
   kernel.operands[kInput].access = kernel.store = access;
-  kernel.tunables = {{"lanes", lanes}, {"columns", columns}, {"tiles_per_item", per_item}};
+  kernel.tunables["tiles_per_item"] = per_item;
   const int group_size = cpu ? 1 : std::min(128, target.max_group_size);
   setup.launch(ceil_div(ceil_div(tiles, per_item), group_size), group_size);
 }
@@ -55,7 +67,10 @@ void configure(Setup& setup, const ir::Target& target) {
 }  // namespace
 
 Implementation depthwise() {
-  return {.name = "depthwise", .problem = kConvolution, .applies = applies, .configure = configure};
+  return {.name = "depthwise",
+          .problem = kConvolution,
+          .candidates = candidates,
+          .configure = configure};
 }
 
 }  // namespace pixweld::kernels

@@ -19,7 +19,7 @@ struct Form {
 constexpr Form kCpuForm{.copies = 8, .padding = 16, .groups_per_unit = 4};
 constexpr Form kGpuForm{.items = 512, .copies = 32, .groups_per_unit = 2};
 
-void configure(Setup& setup, const ir::Target& target) {
+void configure(Setup& setup, const ir::Target& target, const ir::Attributes& /*tunables*/) {
   const bool cpu = target.kind == ir::DeviceKind::kCpu;
   const Form& form = cpu ? kCpuForm : kGpuForm;
   ir::Kernel& kernel = setup.kernel();
@@ -47,7 +47,7 @@ Implementation histogram() {
   return {.name = "histogram",
           .problem = kHistogram,
           .tuned = false,
-          .applies = on_any_device,
+          .candidates = on_any_device,
           .configure = configure};
 }
 

@@ -4,11 +4,11 @@
 namespace pixweld::kernels {
 namespace {
 
-bool applies(const ir::Kernel& /*kernel*/, const ir::Target& target) {
-  return target.kind == ir::DeviceKind::kHost;
+Candidates candidates(const ir::Kernel& /*kernel*/, const ir::Target& target) {
+  return Candidates(target.kind == ir::DeviceKind::kHost ? 1 : 0);
 }
 
-void configure(Setup& setup, const ir::Target& /*target*/) {
+void configure(Setup& setup, const ir::Target& /*target*/, const ir::Attributes& /*tunables*/) {
   constexpr ir::Access kAccess{.raw = true, .contiguous = true};
   const Convolution problem = flatten_pointwise(setup);
   setup.kernel().operands[kInput].access = kAccess;
@@ -26,7 +26,7 @@ Implementation host_convolution() {
   return {.name = "host",
           .problem = kConvolution,
           .tuned = false,
-          .applies = applies,
+          .candidates = candidates,
           .configure = configure};
 }
 

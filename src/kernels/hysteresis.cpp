@@ -15,7 +15,7 @@ constexpr int kFewestRowsInBand = 16;
 // For GPUs.
 constexpr int kGroupSize = 128;
 
-void configure(Setup& setup, const ir::Target& target) {
+void configure(Setup& setup, const ir::Target& target, const ir::Attributes& /*tunables*/) {
   const bool cpu = target.kind == ir::DeviceKind::kCpu;
   ir::Kernel& kernel = setup.kernel();
   const Expr width = kernel.sizes.at("width");
@@ -50,7 +50,7 @@ Implementation hysteresis() {
   return {.name = "hysteresis",
           .problem = kHysteresis,
           .tuned = false,
-          .applies = on_any_device,
+          .candidates = on_any_device,
           .configure = configure};
 }
 

@@ -53,25 +53,39 @@ class Setup {
   int id_;
 };
 
+/// One way in which a template can run a problem.
+struct Candidate {
+  /// The choices that `configure` takes. Tuning tables store them by these names.
+  ir::Attributes tunables{};
+  /// The estimated time, in cycles of the device's clock, to compare with other templates' too.
+  double cycles = 0;
+  /// The optional optimisations that it uses, by their names for `disable`.
+  std::vector<std::string_view> features{};
+};
+
+using Candidates = std::vector<Candidate>;
+
 struct Implementation {
   std::string_view name;
   std::string_view problem;
   /// False for the plain version, which stays when the tuned ones are disabled.
   bool tuned = true;
-  bool (*applies)(const ir::Kernel&, const ir::Target&) = nullptr;
-  void (*configure)(Setup&, const ir::Target&) = nullptr;
+  /// None where it doesn't apply.
+  Candidates (*candidates)(const ir::Kernel&, const ir::Target&) = nullptr;
+  /// Kernel::tunables starts as the candidate's, and may gain values that follow from them.
+  void (*configure)(Setup&, const ir::Target&, const ir::Attributes& tunables) = nullptr;
 };
 
-/// For Implementation::applies.
-inline bool on_any_device(const ir::Kernel& /*kernel*/, const ir::Target& /*target*/) {
-  return true;
+/// For Implementation::candidates, where there is nothing to choose.
+inline Candidates on_any_device(const ir::Kernel& /*kernel*/, const ir::Target& /*target*/) {
+  return {Candidate{}};
 }
 /// How many parts of `size` it takes to cover `count`. Both are at least 1.
 inline ir::Expr parts_of(const ir::Expr& count, const ir::Expr& size) {
   return (count - 1) / size + 1;
 }
 
-/// Best first.
+/// Of two candidates with the same estimate, the earlier one wins.
 const std::vector<Implementation>& implementations();
 /// The text of NAME.cl.
 std::string_view template_source(std::string_view name);

@@ -19,11 +19,11 @@ constexpr std::int64_t kRowsAtOnce = 16;
 constexpr int kTilesPerUnit = 6;
 constexpr int kMostBands = 64;
 
-bool on_cpu(const ir::Kernel& /*kernel*/, const ir::Target& target) {
-  return target.kind == ir::DeviceKind::kCpu;
+Candidates on_cpu(const ir::Kernel& /*kernel*/, const ir::Target& target) {
+  return Candidates(target.kind == ir::DeviceKind::kCpu ? 1 : 0);
 }
 
-void configure_bands(Setup& setup, const ir::Target& target) {
+void configure_bands(Setup& setup, const ir::Target& target, const ir::Attributes& /*tunables*/) {
   ir::Kernel& kernel = setup.kernel();
   const Expr batch = kernel.sizes.at("batch");
   const Expr rows = kernel.sizes.at("height") + 1;
@@ -39,7 +39,7 @@ void configure_bands(Setup& setup, const ir::Target& target) {
   setup.launch(batch * bands, 1, "finish");
 }
 
-void configure_tiles(Setup& setup, const ir::Target& target) {
+void configure_tiles(Setup& setup, const ir::Target& target, const ir::Attributes& /*tunables*/) {
   const auto sum_bytes = static_cast<std::int64_t>(dtype_size(setup.dtype()));
   std::int64_t items = std::min<std::int64_t>(
       kTileWidth, std::bit_floor(static_cast<std::uint32_t>(target.max_group_size)));
@@ -73,7 +73,7 @@ Implementation integral_bands() {
   return {.name = "integral_bands",
           .problem = kIntegral,
           .tuned = false,
-          .applies = on_cpu,
+          .candidates = on_cpu,
           .configure = configure_bands};
 }
 
@@ -81,7 +81,7 @@ Implementation integral_tiles() {
   return {.name = "integral_tiles",
           .problem = kIntegral,
           .tuned = false,
-          .applies = on_any_device,
+          .candidates = on_any_device,
           .configure = configure_tiles};
 }
 

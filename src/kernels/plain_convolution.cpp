@@ -5,9 +5,15 @@
 namespace pixweld::kernels {
 namespace {
 
-bool applies(const ir::Kernel& /*kernel*/, const ir::Target& /*target*/) { return true; }
+Candidates candidates(const ir::Kernel& kernel, const ir::Target& target) {
+  if (target.kind == ir::DeviceKind::kHost) return {};
+  // An item's products wait for one another, and each needs two loads with their addresses.
+  constexpr double kCyclesPerProduct = 64;
+  const Convolution problem = Convolution::from(kernel.attributes);
+  return {{.cycles = 1e6 + kCyclesPerProduct * problem.products() / target.compute_units}};
+}
 
-void configure(Setup& setup, const ir::Target& target) {
+void configure(Setup& setup, const ir::Target& target, const ir::Attributes& /*tunables*/) {
   const Convolution problem = Convolution::from(setup.kernel().attributes);
   auto& operands = setup.kernel().operands;
   operands[kInput].access.reads =
@@ -23,7 +29,7 @@ Implementation plain_convolution() {
   return {.name = "plain_convolution",
           .problem = kConvolution,
           .tuned = false,
-          .applies = applies,
+          .candidates = candidates,
           .configure = configure};
 }
 

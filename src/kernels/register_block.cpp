@@ -28,20 +28,24 @@ double cycles(const Convolution& problem, const Tile& tile, int lanes) {
   return step * static_cast<double>(tiles);
 }
 
-Tile choose_tile(const Convolution& problem, int lanes, const ir::Target& target) {
+Candidates candidates(const ir::Kernel& kernel, const ir::Target& target) {
+  if (target.kind != ir::DeviceKind::kCpu) return {};
+  const Convolution problem = Convolution::from(kernel.attributes);
+  const int lanes = lanes_within(problem.group_filters(), target.vector_lanes);
   // Each pixel takes a general register for its pointer, and a way of the cache when pixels are a
   // power of two apart.
   constexpr std::int64_t kMaxPixels = 8;
   constexpr std::int64_t kMaxVectors = 4;
-  Tile best;
+  const double steps = static_cast<double>(problem.groups * problem.depth()) / target.compute_units;
+  Candidates all;
   for (std::int64_t vectors = 1; vectors <= kMaxVectors; ++vectors) {
     for (std::int64_t pixels = 1; pixels <= std::min(kMaxPixels, problem.pixels()); ++pixels) {
-      const Tile tile{pixels, vectors};
       if (pixels * vectors + vectors + 1 > target.vector_registers) continue;
-      if (cycles(problem, tile, lanes) < cycles(problem, best, lanes)) best = tile;
+      all.push_back({.tunables = {{"pixels", pixels}, {"vectors", vectors}},
+                     .cycles = steps * cycles(problem, {pixels, vectors}, lanes)});
     }
   }
-  return best;
+  return all;
 }
 
 void pack_weights(Setup& setup, const Convolution& problem, const Tile& tile, int lanes) {
@@ -59,16 +63,12 @@ void pack_weights(Setup& setup, const Convolution& problem, const Tile& tile, in
       });
 }
 
-bool applies(const ir::Kernel& /*kernel*/, const ir::Target& target) {
-  return target.kind == ir::DeviceKind::kCpu;
-}
-
-void configure(Setup& setup, const ir::Target& target) {
+void configure(Setup& setup, const ir::Target& target, const ir::Attributes& tunables) {
   Convolution problem = flatten_pointwise(setup);
   const bool few_channels = problem.group_channels() <= kFewChannels;
   if (few_channels && problem.padded()) problem = pad_input(setup);
   const int lanes = lanes_within(problem.group_filters(), target.vector_lanes);
-  const Tile tile = choose_tile(problem, lanes, target);
+  const Tile tile{tunables.at("pixels"), tunables.at("vectors")};
   pack_weights(setup, problem, tile, lanes);
   if (problem.padded()) {
     setup.set_operand(2, "zeros", {problem.group_channels()}, {.raw = true, .contiguous = true},
@@ -102,7 +102,7 @@ void configure(Setup& setup, const ir::Target& target) {
 Implementation register_block() {
   return {.name = "register_block",
           .problem = kConvolution,
-          .applies = applies,
+          .candidates = candidates,
           .configure = configure};
 }
 

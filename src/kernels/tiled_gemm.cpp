@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <optional>
 
 #include "kernels/convolution_setup.hpp"
 
@@ -63,9 +62,10 @@ bool fits(const Tiling& tiling, const ir::Target& target) {
          (tiling.pixels + tiling.filters) * tiling.step <= kMaxPrefetch * tiling.items();
 }
 
-std::optional<Tiling> choose_tiling(const Convolution& problem, const ir::Target& target) {
-  std::optional<Tiling> best;
-  double best_cycles = 0;
+Candidates candidates(const ir::Kernel& kernel, const ir::Target& target) {
+  if (target.kind != ir::DeviceKind::kGpu) return {};
+  const Convolution problem = Convolution::from(kernel.attributes);
+  Candidates all;
   for (std::int64_t pixels = 1; pixels <= 128; pixels *= 2) {
     for (std::int64_t filters = 8; filters <= 128; filters *= 2) {
       for (std::int64_t rows = 1; rows <= std::min<std::int64_t>(pixels, 8); rows *= 2) {
@@ -73,16 +73,19 @@ std::optional<Tiling> choose_tiling(const Convolution& problem, const ir::Target
           for (const std::int64_t share : {4, 8, 16, 32}) {
             const Tiling tiling{pixels, filters, rows, slices, slices * share};
             if (!fits(tiling, target)) continue;
-            const double estimate = cycles(problem, tiling, target);
-            if (best && estimate >= best_cycles) continue;
-            best = tiling;
-            best_cycles = estimate;
+            all.push_back({.tunables = {{"tile_pixels", pixels},
+                                        {"tile_filters", filters},
+                                        {"rows", rows},
+                                        {"slices", slices},
+                                        {"step", tiling.step}},
+                           .cycles = cycles(problem, tiling, target)});
+            if (slices > 1) all.back().features = {"split_k"};
           }
         }
       }
     }
   }
-  return best;
+  return all;
 }
 
 void pack_weights(Setup& setup, const Convolution& problem, const Tiling& tiling) {
@@ -98,14 +101,10 @@ void pack_weights(Setup& setup, const Convolution& problem, const Tiling& tiling
   });
 }
 
-bool applies(const ir::Kernel& kernel, const ir::Target& target) {
-  return target.kind == ir::DeviceKind::kGpu &&
-         choose_tiling(Convolution::from(kernel.attributes), target);
-}
-
-void configure(Setup& setup, const ir::Target& target) {
+void configure(Setup& setup, const ir::Target& /*target*/, const ir::Attributes& tunables) {
   const Convolution problem = flatten_pointwise(setup);
-  const Tiling tiling = choose_tiling(problem, target).value();
+  const Tiling tiling{tunables.at("tile_pixels"), tunables.at("tile_filters"), tunables.at("rows"),
+                      tunables.at("slices"), tunables.at("step")};
   pack_weights(setup, problem, tiling);
 
   ir::Kernel& kernel = setup.kernel();
@@ -114,22 +113,19 @@ void configure(Setup& setup, const ir::Target& target) {
   kernel.operands[kInput].access = {.lanes = input_lanes(problem),
                                     .reads = static_cast<double>(reads)};
   kernel.store = {.lanes = problem.group_filters() % 4 == 0 ? 4 : 1};
-  kernel.tunables = {{"tile_pixels", tiling.pixels},
-                     {"tile_filters", tiling.filters},
-                     {"rows", tiling.rows},
-                     {"slices", tiling.slices},
-                     {"step", tiling.step},
-                     {"input_lanes", input_lanes(problem)},
-                     {"store_lanes", kernel.store.lanes},
-                     {"padded", problem.padded() ? 1 : 0}};
+  kernel.tunables.insert({{"input_lanes", input_lanes(problem)},
+                          {"store_lanes", kernel.store.lanes},
+                          {"padded", problem.padded() ? 1 : 0}});
   setup.launch(tiling.groups(problem), tiling.items());
 }
 
 }  // namespace
 
 Implementation tiled_gemm() {
-  return {
-      .name = "tiled_gemm", .problem = kConvolution, .applies = applies, .configure = configure};
+  return {.name = "tiled_gemm",
+          .problem = kConvolution,
+          .candidates = candidates,
+          .configure = configure};
 }
 
 }  // namespace pixweld::kernels

@@ -10,6 +10,6 @@ namespace pixweld::passes {
 
 /// Rewrites a lowered graph until each live Map and Kernel is one step for `target`.
 /// `options.device` is not read. Refuses a name in `options.disable` that is no optional pass.
-void optimize(ir::Graph& graph, const ir::Target& target, const CompileOptions& options);
+void optimize(ir::Graph& graph, const ir::Target& device, const CompileOptions& options);
 
 }  // namespace pixweld::passes

@@ -14,8 +14,9 @@ void merge_pointwise(ir::Graph& graph);
 void fuse_stores(ir::Graph& graph, const ir::Target& target);
 /// Multiplies a convolution's weights by the constant scale of each filter, such as batch norm's.
 void fold_scales(ir::Graph& graph);
-/// Gives each Kernel a template and its tunables: the best that applies, or else the plain one.
-void select_kernels(ir::Graph& graph, const ir::Target& target, bool tuned);
+/// Gives each Kernel the template and the tunables with the lowest estimate.
+void select_kernels(ir::Graph& graph, const ir::Target& target,
+                    const std::vector<std::string>& disabled);
 /// Substitutes Maps into their readers wherever that costs less than a buffer.
 /// With `leave_stencils`, a Map whose neighbouring elements are read is left for fuse_stencils.
 void inline_maps(ir::Graph& graph, bool leave_stencils);
