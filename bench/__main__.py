@@ -13,12 +13,12 @@ from pathlib import Path
 from typing import Any
 
 import pixweld as pw
-from bench import jobs, models
-from bench.harness import CheckError, Measurement, Row, measure, medians
+from bench import gains, jobs, models, workers
+from bench.harness import CheckError, Measurement, Peer, Row, Work, measure, medians
 from bench.image_rows import FULL_SIZE, TENTH_SIZE, image_rows
 from bench.rows import ROWS
 
-_LINE = "{:<24}{:>12}  {:<16}{:>10}{:>8}{:>10}"
+_LINE = "{:<24}{:>12}  {:<16}{:>10}{:>8}{:>8}{:>10}{:>9}"
 _SCALING_LINE = "{:<24}{:>10}{:>10}{:>8}{:>14}{:>14}{:>8}"
 
 
@@ -35,10 +35,17 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--devices", metavar="A,B", help="such as gpu,cpu,host (default: all)")
     parser.add_argument(
+        "--peers", metavar="A,B", default="*", help="names or patterns to time (default: all)"
+    )
+    parser.add_argument(
         "--seconds", type=float, default=2, help="time for each figure (default: 2)"
     )
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the figures here")
-    parser.add_argument(
+    instead = parser.add_mutually_exclusive_group()
+    instead.add_argument(
+        "--gains", action="store_true", help="instead, tabulate what each optimisation gains"
+    )
+    instead.add_argument(
         "--scaling",
         action="store_true",
         help="instead, compare image rows' time and memory with a tenth of the pixels",
@@ -56,6 +63,30 @@ def _find_rows(patterns: list[str]) -> list[Row]:
     return [row for row in ROWS if any(matches(row, each) for each in patterns)]
 
 
+def _find_peers(patterns: list[str]) -> set[str]:
+    known = {peer.name for row in ROWS for peer in row.peers}
+    found: set[str] = set()
+    for pattern in filter(None, patterns):
+        names = {name for name in known if fnmatch.fnmatch(name.lower(), pattern.lower())}
+        if not names:
+            raise pw.InputError(f"no peer matches {pattern!r}; they are {', '.join(sorted(known))}")
+        found |= names
+    return found
+
+
+def _with_peers(row: Row, device: pw.Device, chosen: set[str]) -> Row:
+    """The row with those of its peers that are to run. One that checks it always is."""
+    peers: list[Peer] = []
+    for peer in row.peers:
+        if not all(map(models.is_installed, peer.packages)) or not peer.applies(device):
+            continue
+        if peer.name in chosen and device.type in peer.timed_on:
+            peers.append(peer)
+        elif peer.likeness is None:
+            peers.append(dataclasses.replace(peer, timed_on=()))
+    return dataclasses.replace(row, peers=peers)
+
+
 def _find_device(choice: str) -> pw.Device:
     if choice.isdigit() and int(choice) < len(pw.devices()):
         return pw.devices()[int(choice)]
@@ -71,13 +102,15 @@ def _processor() -> str:
 
 
 def _print_row(row: Row, measurement: Measurement) -> None:
-    own, error = measurement.milliseconds, f"{measurement.error:.0e}"
-    peers = [
-        (name, f"{time:.4f}", f"{own / time:.3f}")
-        for name, time in measurement.peer_milliseconds.items()
-    ]
+    own = measurement.milliseconds
+    others = measurement.peer_milliseconds | {
+        name: figures.milliseconds for name, figures in measurement.variants.items()
+    }
+    peers = [(name, f"{time:.4f}", f"{own / time:.3f}") for name, time in others.items()]
+    plan = [measurement.launches, f"{measurement.peak_bytes / 1e6:.2f}"]
+    details = f"{measurement.error:.0e}", *(plan if measurement.peak_bytes else ["", ""])
     for peer in peers or [("", "", "")]:
-        print(_LINE.format(row.name, f"{own:.4f}", *peer, error), flush=True)
+        print(_LINE.format(row.name, f"{own:.4f}", *peer, *details).rstrip(), flush=True)
     for name, reason in measurement.failed_peers.items():
         print(f"{row.name:<38}{name} is left out: {reason}", flush=True)
 
@@ -90,26 +123,45 @@ def _print_means(measured: list[tuple[Row, Measurement]]) -> None:
     for (group, peer), by_row in speeds.items():
         if group:
             worst = min(by_row, key=by_row.__getitem__)
+            mean = statistics.geometric_mean(by_row.values())
             print(
-                f"{len(by_row)} {group}: {statistics.geometric_mean(by_row.values()):.2f} times as "
-                f"fast as {peer} in geometric mean; the least is {worst}, {by_row[worst]:.2f}"
+                f"{len(by_row)} {group}: {mean:.2f} times as fast as {peer} in geometric mean "
+                f"({1 / mean:.3f} of its time); the least is {worst}, {by_row[worst]:.2f}"
             )
 
 
 def _compare(rows: list[Row], device: pw.Device, seconds: float) -> list[dict[str, Any]]:
-    print(_LINE.format("row", "pixweld", "peer", "its time", "ratio", "error"), flush=True)
+    measured, failures = [], []
+    with workers.prepared(rows, device) as ready:
+        titles = "row", "pixweld", "peer", "its time", "ratio", "error", "launches", "peak MB"
+        print(_LINE.format(*titles), flush=True)
+        for row in ready:
+            try:
+                measured.append((row, measure(row, device, seconds)))
+            except (CheckError, pw.Error, subprocess.CalledProcessError) as error:
+                failures.append(_failure(row, error))
+                continue
+            _print_row(*measured[-1])
+    _print_means(measured)
+    return _records(measured) + failures
+
+
+def _gain(rows: list[Row], device: pw.Device, seconds: float) -> list[dict[str, Any]]:
     measured, failures = [], []
     for row in rows:
-        installed = [peer for peer in row.peers if all(map(models.is_installed, peer.packages))]
-        peers = [peer for peer in installed if peer.applies(device)]
-        try:
-            measured.append((row, measure(row, device, peers, seconds)))
-        except (CheckError, pw.Error, subprocess.CalledProcessError) as error:
-            failures.append(_failure(row, error))
+        if not isinstance(row.prepare, Work):
             continue
-        _print_row(*measured[-1])
-    _print_means(measured)
-    return [{"row": row.name, **dataclasses.asdict(each)} for row, each in measured] + failures
+        try:
+            variants = gains.variants(row.prepare, device)
+            measured.append((row, measure(row, device, seconds, variants)))
+        except (CheckError, pw.Error) as error:
+            failures.append(_failure(row, error))
+    print(gains.table({row.name: measurement for row, measurement in measured}), flush=True)
+    return _records(measured) + failures
+
+
+def _records(measured: list[tuple[Row, Measurement]]) -> list[dict[str, Any]]:
+    return [{"row": row.name, **dataclasses.asdict(each)} for row, each in measured]
 
 
 def _scale(rows: list[Row], device: pw.Device, seconds: float) -> list[dict[str, Any]]:
@@ -143,6 +195,7 @@ def main() -> int:
     options = parser.parse_args()
     try:
         rows = _find_rows(options.rows or ["*"])
+        peers = _find_peers(options.peers.split(","))
         choices = options.devices.split(",") if options.devices else []
         devices = [_find_device(choice) for choice in choices] or pw.devices()
     except pw.Error as error:
@@ -150,11 +203,17 @@ def main() -> int:
 
     print(f"pixweld {pw.__version__} on {_processor()}, {jobs.CORES} cores")
     print("Medians in ms. The ratio is pixweld's time over the peer's: below 1, pixweld is faster.")
+    for row in list(rows):
+        if row.needs and not row.needs.exists():
+            print(f"{row.name} is left out: there is no {row.needs}; set PIXWELD_TEST_DATA")
+            rows.remove(row)
+    report = _scale if options.scaling else _gain if options.gains else _compare
     records = []
     for device in devices:
         about = ", ".join(filter(None, [device.type, device.platform, device.driver]))
         print(f"\n{device.name} ({about})")
-        found = (_scale if options.scaling else _compare)(rows, device, options.seconds)
+        chosen = [_with_peers(row, device, set() if options.gains else peers) for row in rows]
+        found = report(chosen, device, options.seconds)
         records += [{"device": device.name, **record} for record in found]
     if options.json:
         options.json.write_text(json.dumps(records, indent=2) + "\n")

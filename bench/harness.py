@@ -3,10 +3,12 @@
 import dataclasses
 import statistics
 import time
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 import pixweld as pw
 
@@ -24,6 +26,9 @@ class Job:
     calls: int = 1
     """How many times `run` does the work."""
     peak_bytes: int = 0
+    launches: int = 0
+    own_timer: Callable[[float], list[float]] | None = None
+    """Takes the place of `repeat`, for a job that another process runs."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,7 +42,23 @@ class Peer:
     applies: Callable[[pw.Device], bool] = lambda _device: True
     likeness: float | None = None
     """For a peer whose arithmetic is its own, and which so checks nothing: the most that it may
-    differ and still count as doing the same work."""
+    differ from one that does check, and still count as doing the same work."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Work:
+    """pixweld's way to do a row's work, as a function that can be compiled with any options."""
+
+    function: Callable[[], Callable[..., Any]]
+    data: Callable[[], NDArray[Any]]
+    job: Callable[[pw.Pipeline[Any], NDArray[Any]], Job]
+    precision: Literal["fp32", "fp16"] = "fp32"
+
+    def compile(self, device: pw.Device, disable: Sequence[str] = ()) -> pw.Pipeline[Any]:
+        return pw.compile(self.function(), device=device, precision=self.precision, disable=disable)
+
+    def __call__(self, device: pw.Device, disable: Sequence[str] = ()) -> Job:
+        return self.job(self.compile(device, disable), self.data())
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,62 +66,108 @@ class Row:
     name: str
     description: str
     prepare: Callable[[pw.Device], Job]
-    """pixweld's way."""
+    """pixweld's way. Only a `Work` can be tuned, or compiled without an optimisation."""
     peers: Sequence[Peer]
     tolerance: float
     """The most that the result may differ from each peer's: |result - peer| / |peer|."""
     group: str = ""
     """Rows of one group share a geometric mean."""
+    once: bool = False
+    """Whether the run that is checked is the only one, and is the one that is timed."""
+    needs: Path | None = None
+    """The row is left out unless this file is there."""
 
 
 @dataclasses.dataclass(frozen=True)
-class Measurement:
+class Figures:
     milliseconds: float
-    peer_milliseconds: dict[str, float]
     error: float
     """The largest difference from a peer that checks the result."""
+    peak_bytes: int
+    launches: int
+
+
+@dataclasses.dataclass(frozen=True)
+class Measurement(Figures):
+    peer_milliseconds: dict[str, float]
     failed_peers: dict[str, str]
     """Why each is left out."""
+    variants: dict[str, Figures]
+    """pixweld's other ways."""
 
 
 class CheckError(Exception):
     """A row's result is wrong, or nothing here can check it."""
 
 
-def measure(row: Row, device: pw.Device, peers: Sequence[Peer], seconds: float) -> Measurement:
-    """Checks the row against `peers`, then times each job for about `seconds`."""
-    ours = row.prepare(device)
-    result = ours.values(ours.run())
-    timed, errors, failed = {}, [], {}
-    for peer in peers:
+def measure(
+    row: Row,
+    device: pw.Device,
+    seconds: float,
+    variants: Mapping[str, Job] | None = None,
+) -> Measurement:
+    """Checks the row and its variants against its peers, then times each for about `seconds`."""
+    references, timed, failed = _prepare_peers(row.peers, device)
+    if not references:
+        raise CheckError(f"nothing could check the result: {failed or 'run `scripts/setup test`'}")
+
+    ours = {"pixweld": row.prepare(device), **(variants or {})}
+    errors, times = [], []
+    for name, job in ours.items():
+        start = time.perf_counter()
+        result = job.run()
+        times.append(1000 * (time.perf_counter() - start))
+        values = job.values(result)
+        errors.append(max(_check(name, values, *each, row.tolerance) for each in references))
+    if not row.once:
+        times = medians([*ours.values(), *timed.values()], seconds)
+
+    own, *others = (
+        Figures(milliseconds, error, job.peak_bytes, job.launches)
+        for milliseconds, error, job in zip(times, errors, ours.values(), strict=False)
+    )
+    return Measurement(
+        **vars(own),
+        peer_milliseconds=dict(zip(timed, times[len(ours) :], strict=True)),
+        failed_peers=failed,
+        variants=dict(zip(variants or {}, others, strict=True)),
+    )
+
+
+def _prepare_peers(
+    peers: Sequence[Peer], device: pw.Device
+) -> tuple[list[tuple[str, Any]], dict[str, Job], dict[str, str]]:
+    """The results that check pixweld's, the jobs to time, and why other peers are left out."""
+    references: list[tuple[str, Any]] = []
+    timed, failed = {}, {}
+    for peer in sorted(peers, key=lambda peer: peer.likeness is not None):
         try:
             job = peer.prepare(device)
-            reference = job.values(job.run())
-            if peer.likeness is not None:
-                _check(result, reference, peer.name, peer.likeness)
+            values = job.values(job.run())
+            if peer.likeness is None:
+                references.append((peer.name, values))
+            elif references:
+                _check("it", values, *references[0], peer.likeness)
         except Exception as error:  # Each library has its own kinds.
             failed[peer.name] = " ".join(str(error).split())
             continue
-        if peer.likeness is None:
-            errors.append(_check(result, reference, peer.name, row.tolerance))
         if device.type in peer.timed_on:
             timed[peer.name] = job
-    if not errors:
-        wanted = " or ".join(peer.name for peer in row.peers if peer.likeness is None)
-        raise CheckError(f"nothing could check the result: {failed or f'install {wanted}'}")
-    own, *others = medians([ours, *timed.values()], seconds)
-    return Measurement(own, dict(zip(timed, others, strict=True)), max(errors), failed)
+    return references, timed, failed
 
 
-def _check(result: Any, reference: Any, peer: str, tolerance: float) -> float:
-    if reference.shape == (*result.shape, 1):
-        reference = reference[..., 0]
+def _check(subject: str, result: Any, peer: str, reference: Any, tolerance: float) -> float:
+    # OpenCV and NPP each keep a lone channel's axis in places.
+    if reference.shape == (*result.shape, 1) or result.shape == (*reference.shape, 1):
+        reference = reference.reshape(result.shape)
     if result.shape != reference.shape:
-        raise CheckError(f"the result's shape is {result.shape}, not {reference.shape}")
+        raise CheckError(f"{subject} gives the shape {result.shape}, not {reference.shape}")
     reference = reference.astype(np.float64)
     error = float(np.linalg.norm(result - reference) / np.linalg.norm(reference))
     if not error <= tolerance:
-        raise CheckError(f"differs from {peer} by {error:.2g}; the limit is {tolerance:g}")
+        raise CheckError(
+            f"{subject} differs from {peer} by {error:.2g}; the limit is {tolerance:g}"
+        )
     return error
 
 
@@ -110,12 +177,15 @@ def medians(jobs: Sequence[Job], seconds: float) -> list[float]:
     for _ in range(_ROUNDS):
         for job, times in zip(jobs, samples, strict=True):
             _wait_until_idle()
-            _repeat(job, seconds / _ROUNDS / 4)  # Wakes threads, and warms caches and clocks.
-            times += _repeat(job, seconds / _ROUNDS)
+            repeat(job, seconds / _ROUNDS / 4)  # Wakes threads, and warms caches and clocks.
+            times += repeat(job, seconds / _ROUNDS)
     return [1000 * statistics.median(times) for times in samples]
 
 
-def _repeat(job: Job, seconds: float) -> list[float]:
+def repeat(job: Job, seconds: float) -> list[float]:
+    """Runs the job for that long, and gives the seconds that each call took."""
+    if job.own_timer:
+        return job.own_timer(seconds)
     times: list[float] = []
     end = time.perf_counter() + seconds
     while not times or time.perf_counter() < end:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 import pixweld as pw
 from bench import jobs, npp, opencv
-from bench.harness import Job, Row
+from bench.harness import Row, Work
 from bench.opencv import Calls
 
 Size = tuple[int, int]
@@ -41,14 +41,15 @@ def _photograph(size: Size) -> NDArray[np.uint8]:
         centre = generator.integers(size).tolist()
         colour = (generator.uniform(40, 215) + generator.normal(0, 20, 3)).tolist()
         cv2.circle(image, centre, int(radius), colour, cv2.FILLED, cv2.LINE_AA)
-    picture = cv2.GaussianBlur(image, (3, 3), 0).astype(np.float32)
+    textured = cv2.GaussianBlur(image, (3, 3), 0).astype(np.float32)
     for scale, strength in (64, 12), (8, 5), (1, 2):
         noise = generator.standard_normal((height // scale + 1, width // scale + 1), np.float32)
-        picture += strength * cv2.resize(noise, size)[..., None]
-    return np.asarray(picture.round().clip(0, 255), np.uint8)
+        textured += strength * cv2.resize(noise, size)[..., None]
+    return np.asarray(textured.round().clip(0, 255), np.uint8)
 
 
-def _frame(form: str, size: Size) -> NDArray[Any]:
+def picture(form: str, size: Size) -> NDArray[Any]:
+    """`form` is RGB, grey or NV12."""
     import cv2
 
     rgb = _photograph(size)
@@ -74,11 +75,8 @@ def _row(
     tolerance: float = 0,
     likeness: float = _SAME_PICTURE,
 ) -> Row:
-    data = functools.partial(_frame, form, size)
-
-    def prepare(device: pw.Device) -> Job:
-        return jobs.queued_on_device(ours, device, data())
-
+    data = functools.partial(picture, form, size)
+    prepare = Work(lambda: ours, data, jobs.queued_on_device)
     if not opencv.is_reference_version():
         tolerance = max(tolerance, _ONE_LEVEL)
     peers = [opencv.on_cpu(theirs, data), opencv.on_umat(theirs, data, likeness)]

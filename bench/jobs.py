@@ -1,4 +1,4 @@
-"""The jobs that rows are made of, for pixweld and for its peers."""
+"""The jobs that rows are made of, for pixweld and for any peer."""
 
 import dataclasses
 import itertools
@@ -15,8 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 import pixweld as pw
-from bench import BUILD, models
-from bench.harness import Job, Peer
+from bench import BUILD
+from bench.harness import Job
 
 CORES = len(os.sched_getaffinity(0))
 
@@ -25,6 +25,14 @@ _ROTATED_BYTES = 200_000_000
 _MAX_COPIES = 256
 # Long enough that the one wait at its end, some 10 microseconds, doesn't count.
 _QUEUE_SECONDS = 0.01
+# pixweld's, PoCL's, NVIDIA's and Intel's caches, and the folder that holds Mesa's.
+_CACHES = (
+    "PIXWELD_CACHE_DIR",
+    "POCL_CACHE_DIR",
+    "CUDA_CACHE_PATH",
+    "NEO_CACHE_DIR",
+    "XDG_CACHE_HOME",
+)
 
 Source = TypeVar("Source")
 
@@ -57,75 +65,50 @@ def queued(
     return Job(lambda: run(count), values, count)
 
 
-def queued_on_device(
-    function: Callable[..., pw.Tensor], device: pw.Device, data: NDArray[Any]
-) -> Job:
-    """As `on_device`, for work too short to time alone, and with inputs that no cache holds."""
-    pipeline = pw.compile(function, device=device)
-    sources = copies(lambda array: pipeline.upload(array).wait(), data)
-    job = queued(pipeline, sources, pw.Tensor.wait)
-    return dataclasses.replace(job, peak_bytes=pipeline.explain(sources[0]).peak_bytes)
+def with_plan(job: Job, pipeline: pw.Pipeline[Any], source: Any) -> Job:
+    """Adds what `explain` says of such a call."""
+    plan = pipeline.explain(source)
+    return dataclasses.replace(job, peak_bytes=plan.peak_bytes, launches=len(plan.kernels))
 
 
-def on_device(function: Callable[..., pw.Tensor], device: pw.Device, data: NDArray[Any]) -> Job:
-    """A compiled function whose input is on the device already, and whose result stays there."""
-    pipeline = pw.compile(function, device=device)
+def joined(outputs: Any) -> NDArray[Any]:
+    """Several outputs of a network as one array, and a lone one as it is."""
+    if not isinstance(outputs, tuple | list):
+        return np.asarray(outputs)
+    if len(outputs) == 1:
+        return np.asarray(outputs[0])
+    return np.concatenate([np.asarray(output).ravel() for output in outputs])
+
+
+def on_device(pipeline: pw.Pipeline[Any], data: NDArray[Any]) -> Job:
+    """A call whose input is on the device already, and whose results stay there."""
     tensor = pipeline.upload(data).wait()
-    return Job(lambda: pipeline(tensor).wait())
+
+    def run() -> Any:
+        result = pipeline(tensor)
+        return [each.wait() for each in result] if isinstance(result, tuple) else result.wait()
+
+    return with_plan(Job(run, joined), pipeline, tensor)
 
 
-def end_to_end(function: Callable[..., pw.Tensor], device: pw.Device, data: NDArray[Any]) -> Job:
-    """A compiled function from one NumPy array to another."""
-    pipeline = pw.compile(function, device=device)
-    return Job(lambda: pipeline(pw.asarray(data, copy=False)).numpy())
+def queued_on_device(pipeline: pw.Pipeline[Any], data: NDArray[Any]) -> Job:
+    """As `on_device`, for work too short to time alone, and with inputs that no cache holds."""
+    sources = copies(lambda array: pipeline.upload(array).wait(), data)
+    return with_plan(queued(pipeline, sources, pw.Tensor.wait), pipeline, sources[0])
 
 
-def onnx_runtime(network: str, data: Callable[[], NDArray[Any]]) -> Peer:
-    def prepare(_device: pw.Device) -> Job:
-        import onnxruntime
-
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = CORES
-        session = onnxruntime.InferenceSession(
-            str(models.model_file(network)), options, providers=["CPUExecutionProvider"]
-        )
-        feeds = {session.get_inputs()[0].name: data()}
-        return Job(lambda: session.run(None, feeds)[0])
-
-    return Peer("ONNX Runtime", ("onnxruntime",), prepare)
+def end_to_end(pipeline: pw.Pipeline[Any], data: NDArray[Any]) -> Job:
+    """A call from one NumPy array to another."""
+    return with_plan(Job(lambda: pipeline(pw.asarray(data, copy=False)).numpy()), pipeline, data)
 
 
-def torch_eager(network: str, data: Callable[[], NDArray[Any]]) -> Peer:
-    def applies(device: pw.Device) -> bool:
-        if device.type != "gpu":
-            return False
-        import torch
+def new_process(
+    command: Callable[[Path, Path], Sequence[object]], data: NDArray[Any], cold: bool = False
+) -> Job:
+    """Starts a process each time. `command` gets the input's file and a folder for output_0.npy.
 
-        return bool(torch.cuda.is_available() and torch.cuda.get_device_name() == device.name)
-
-    def prepare(_device: pw.Device) -> Job:
-        import torch
-
-        # By default PyTorch convolves in TF32, which has 10 bits of precision.
-        torch.backends.cudnn.allow_tf32 = False
-        torch.backends.cuda.matmul.allow_tf32 = False
-        torch.backends.cudnn.benchmark = True
-        module = models.torch_network(network).cuda()
-        tensor = torch.from_numpy(data()).cuda()
-
-        def run() -> Any:
-            with torch.inference_mode():
-                result = module(tensor)
-            torch.cuda.synchronize()
-            return result
-
-        return Job(run, lambda result: result.cpu().numpy())
-
-    return Peer("PyTorch eager", ("torch", "torchvision"), prepare, ("gpu",), applies)
-
-
-def new_process(command: Callable[[Path, Path], Sequence[object]], data: NDArray[Any]) -> Job:
-    """Starts a process each time. `command` gets the input's file and a folder for output_0.npy."""
+    If `cold`, each process finds every cache of compiled kernels empty.
+    """
     folder = tempfile.TemporaryDirectory()
     source = Path(folder.name) / "input.npy"
     np.save(source, data)
@@ -135,17 +118,18 @@ def new_process(command: Callable[[Path, Path], Sequence[object]], data: NDArray
     def run() -> Path:
         result = Path(folder.name) / "output_0.npy"
         result.unlink(missing_ok=True)
+        if cold:
+            environment.update({name: tempfile.mkdtemp(dir=folder.name) for name in _CACHES})
         subprocess.run(words, check=True, env=environment, stdout=subprocess.DEVNULL)
         return result
 
     return Job(run, np.load)
 
 
-def new_python(expression: str, package: str, network: str, data: NDArray[Any]) -> Job:
+def new_python(expression: str, package: str, model: Path, data: NDArray[Any]) -> Job:
     """A script that imports `package` and saves `expression`, which may use `model` and `x`."""
     script = (
         f"import sys, numpy, {package}; model = sys.argv[1]; x = numpy.load(sys.argv[2]); "
         f"numpy.save(sys.argv[3] + '/output_0.npy', {expression})"
     )
-    model = models.model_file(network)
     return new_process(lambda *files: [sys.executable, "-c", script, model, *files], data)

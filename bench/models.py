@@ -1,15 +1,25 @@
 """The benchmark's model files: PyTorch's own export where torchvision is installed."""
 
 import importlib.util
+import os
 import warnings
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import onnx
+from onnx import numpy_helper
 
 from bench import ROOT, networks
 
 _CACHE = ROOT / ".cache" / "models"
+_DATA = Path(os.environ.get("PIXWELD_TEST_DATA", ROOT.parent / "shared" / "data")).resolve()
+TRAINED = {
+    "squeezenet": _DATA / "models" / "SqueezeNet_fp16.onnx",
+    "yunet": _DATA / "models" / "face_detection_yunet_2023mar.onnx",
+}
+"""The networks that come from the tests' data. The others are seeded."""
 
 
 def is_installed(package: str) -> bool:
@@ -45,17 +55,51 @@ def export(name: str, path: Path, dynamo: bool = False) -> None:
         )
 
 
-def model_file(name: str) -> Path:
-    """The network's ONNX file, which is made on first use."""
-    exported = is_installed("torchvision")
-    path = _CACHE / f"{name}-{'exported' if exported else 'built'}.onnx"
-    sources = (Path(__file__), Path(networks.__file__))
-    if not path.exists() or any(path.stat().st_mtime < file.stat().st_mtime for file in sources):
+def _write_seeded(name: str, path: Path) -> None:
+    if is_installed("torchvision"):
+        export(name, path)
+    else:
+        onnx.save(networks.build(name), path, format="protobuf")
+
+
+def _write_batched(source: Path, batch: int, path: Path) -> None:
+    model = onnx.load(source)
+    for port in (*model.graph.input, *model.graph.output):
+        port.type.tensor_type.shape.dim[0].dim_value = batch
+    onnx.save(model, path, format="protobuf")
+
+
+def _write_widened(source: Path, path: Path) -> None:
+    """The model in float32. On a CPU, a float16 one would cost the peers their fastest kernels."""
+    model = onnx.load(source)
+    graph, half = model.graph, onnx.TensorProto.FLOAT16
+    for tensor in graph.initializer:
+        if tensor.data_type == half:
+            values = numpy_helper.to_array(tensor).astype("float32")
+            tensor.CopyFrom(numpy_helper.from_array(values, tensor.name))
+    for value in (*graph.input, *graph.output, *graph.value_info):
+        if value.type.tensor_type.elem_type == half:
+            value.type.tensor_type.elem_type = onnx.TensorProto.FLOAT
+    onnx.save(model, path, format="protobuf")
+
+
+def _cached(stem: str, source: Path, write: Callable[[Path], None]) -> Path:
+    path = _CACHE / f"{stem}.onnx"
+    changed = max(file.stat().st_mtime for file in (source, Path(__file__)))
+    if not path.exists() or path.stat().st_mtime < changed:
         _CACHE.mkdir(parents=True, exist_ok=True)
-        partial = path.with_suffix(".partial")
-        if exported:
-            export(name, partial)
-        else:
-            onnx.save(networks.build(name), partial, format="protobuf")
-        partial.replace(path)
+        unfinished = path.with_suffix(".partial")
+        write(unfinished)
+        unfinished.replace(path)
     return path
+
+
+def model_file(name: str, batch: int = 1) -> Path:
+    """The network's ONNX file, in float32, which is made on first use."""
+    if batch > 1:
+        single = model_file(name)
+        return _cached(f"{single.stem}-{batch}", single, partial(_write_batched, single, batch))
+    if name in TRAINED:
+        return _cached(name, TRAINED[name], partial(_write_widened, TRAINED[name]))
+    stem = f"{name}-{'exported' if is_installed('torchvision') else 'built'}"
+    return _cached(stem, Path(networks.__file__), partial(_write_seeded, name))

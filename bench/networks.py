@@ -20,6 +20,9 @@ Parameters = Callable[[str, tuple[int, ...]], Array]
 """Gives the parameter with this name and shape."""
 
 INPUT_SHAPE = (1, 3, 224, 224)
+# ImageNet's, for 8-bit RGB.
+MEAN = np.array([123.675, 116.28, 103.53], np.float32)
+STD = np.array([58.395, 57.12, 57.375], np.float32)
 OPSET = 17
 _CLASSES = 1000
 # The gains of the batch norms that end a residual branch, in ResNet-50 and in MobileNetV2.

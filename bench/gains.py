@@ -1,0 +1,71 @@
+"""What each optimisation gains: a row compiled without it, against the default."""
+
+import re
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import pixweld as pw
+from bench import jobs
+from bench.harness import CheckError, Figures, Job, Measurement, Work
+
+
+def optimisations() -> list[str]:
+    """The names that `disable` takes, which pixweld lists when it refuses another."""
+    try:
+        pw.compile(pw.negative, device="host", disable=["?"]).explain([0.0])
+    except pw.InputError as error:
+        if listed := re.search(r" are (\w+(?:, \w+)+)", str(error)):
+            return listed[1].split(", ")
+    raise CheckError("pixweld did not list its optimisations")
+
+
+def _plan(pipeline: pw.Pipeline[Any], data: Any) -> tuple[object, ...]:
+    plan = pipeline.explain(data)
+    return str(plan), plan.peak_bytes, [kernel.source for kernel in plan.kernels]
+
+
+def variants(work: Work, device: pw.Device) -> dict[str, Job]:
+    """The work without each optimisation that makes a difference to its plan."""
+    data, default = work.data(), work.compile(device)
+    usual = _plan(default, data)
+    default(data)  # The variants share most of these kernels.
+
+    def without(name: str) -> pw.Pipeline[Any] | None:
+        try:
+            pipeline = work.compile(device, [name])
+            if _plan(pipeline, data) == usual:
+                return None
+            pipeline(data)
+        except pw.Error as error:
+            raise CheckError(f"without {name}: {error}") from error
+        return pipeline
+
+    names = optimisations()
+    with ThreadPoolExecutor(jobs.CORES) as threads:
+        pipelines = dict(zip(names, threads.map(without, names), strict=True))
+    return {name: work.job(each, data) for name, each in pipelines.items() if each is not None}
+
+
+def _cell(default: Figures, without: Figures | None) -> str:
+    if without is None:
+        return ""
+    parts = [f"{without.milliseconds / default.milliseconds:.2f}"]
+    if launches := without.launches - default.launches:
+        parts.append(f"{launches:+} launches")
+    if megabytes := round((without.peak_bytes - default.peak_bytes) / 1e6, 1):
+        parts.append(f"{megabytes:+} MB")
+    return ", ".join(parts)
+
+
+def table(measured: Mapping[str, Measurement]) -> str:
+    """Markdown. A cell has the time without an optimisation over the time with it."""
+    columns = measured.values()
+    defaults = [
+        f"{each.milliseconds:.3g} ms, {each.launches} launches, {each.peak_bytes / 1e6:.1f} MB"
+        for each in columns
+    ]
+    lines = [["Without", *measured], ["---"] * (1 + len(measured)), ["(the default)", *defaults]]
+    for name in optimisations():
+        lines.append([f"`{name}`", *(_cell(each, each.variants.get(name)) for each in columns)])
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
