@@ -5,6 +5,7 @@
 #include "pixweld/device.hpp"
 #include "pixweld/errors.hpp"
 #include "pixweld/filter_ops.hpp"
+#include "pixweld/host_array.hpp"
 #include "pixweld/image_ops.hpp"
 #include "pixweld/io.hpp"
 #include "pixweld/model.hpp"

@@ -1,4 +1,5 @@
 // Tensors, and their way to and from Python's buffers.
+#include <nanobind/ndarray.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
@@ -7,6 +8,7 @@
 #include <span>
 
 #include "binding.hpp"
+#include "pixweld/host_array.hpp"
 #include "pixweld/tensor.hpp"
 
 namespace pixweld::python {
@@ -70,6 +72,22 @@ void read_into(const Tensor& tensor, nb::handle array) {
   tensor.read(buffer.bytes());
 }
 
+/// The array's bytes, for the package to give their shape and type.
+nb::ndarray<nb::numpy, std::uint8_t> empty_bytes(const Shape& shape, std::string_view dtype,
+                                                 const std::string& device) {
+  auto array = std::make_unique<HostArray>();
+  {
+    const WithoutGil unlocked;
+    *array = empty(shape, parse_dtype(dtype), device);
+  }
+  std::size_t size = dtype_size(array->dtype);
+  for (const std::int64_t extent : shape) size *= static_cast<std::size_t>(extent);
+  void* const data = array->data.get();
+  const nb::capsule owner(array.release(),
+                          [](void* held) noexcept { delete static_cast<HostArray*>(held); });
+  return {data, {size}, owner};
+}
+
 }  // namespace
 
 void bind_tensors(nb::module_& module) {
@@ -84,6 +102,7 @@ void bind_tensors(nb::module_& module) {
       .def("read_into", &read_into);
   module.def("copy_buffer", &copy_buffer);
   module.def("borrow_buffer", &borrow_buffer);
+  module.def("empty_bytes", &empty_bytes);
 }
 
 }  // namespace pixweld::python

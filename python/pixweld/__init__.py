@@ -5,6 +5,7 @@ from pixweld._core import Explanation
 from pixweld._devices import Device, Stats, devices, stats
 from pixweld._errors import DeviceError, Error, InputError, InternalError
 from pixweld._files import read_image, write_image
+from pixweld._host_arrays import empty
 from pixweld._model import Model, ModelPort
 from pixweld._operators import *  # noqa: F403
 from pixweld._pipeline import Pipeline, compile, eval
@@ -32,6 +33,7 @@ __all__ = [
     "classify",
     "compile",
     "devices",
+    "empty",
     "eval",
     "read_image",
     "stats",

@@ -60,13 +60,17 @@ def stats() -> Stats:
     return Stats(counters.kernels_compiled, counters.launches, counters.bytes_copied)
 
 
+def device_text(device: DeviceChoice) -> str:
+    if device is None:
+        return ""
+    return str(device.index if isinstance(device, Device) else device)
+
+
 def compile_options(
     device: DeviceChoice, precision: Precision, disable: Iterable[str] = ()
 ) -> _core.CompileOptions:
     known = _core.Precision.__members__
     if precision not in known:
         raise InputError(f"precision must be {' or '.join(known)}, got {precision!r}")
-    if isinstance(device, Device):
-        device = device.index
     passes = [disable] if isinstance(disable, str) else list(disable)
-    return _core.CompileOptions("" if device is None else str(device), known[precision], passes)
+    return _core.CompileOptions(device_text(device), known[precision], passes)

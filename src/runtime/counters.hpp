@@ -26,6 +26,8 @@ struct Counters {
   /// Steps that the host runs inside a plan for a device.
   Counter host_steps;
   Counter bytes_copied;
+  /// Those of them that the host also copied, to or from pinned memory.
+  Counter bytes_staged;
   Counter device_allocations;
   Counter arguments_set;
 };

@@ -57,6 +57,8 @@ class Device {
   /// The same bytes, resident on this device.
   [[nodiscard]] virtual std::shared_ptr<const Storage> upload(
       const std::shared_ptr<const Storage>& storage) = 0;
+  /// Uninitialised host memory that the device reaches with no staging.
+  [[nodiscard]] virtual std::shared_ptr<HostData> allocate_on_host(std::size_t size) = 0;
 };
 
 /// Bytes that a device computed or was given.

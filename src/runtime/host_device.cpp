@@ -93,6 +93,10 @@ class HostDevice final : public Device {
     return std::make_shared<HostResident>(copy);
   }
 
+  [[nodiscard]] std::shared_ptr<HostData> allocate_on_host(std::size_t size) override {
+    return HostData::allocate(size);
+  }
+
  private:
   DeviceInfo info_{
       .index = -1,

@@ -239,11 +239,26 @@ void Instance::run_on_host(Submission& submission, std::size_t step) {
   table_is_current_[step] = loaded_->uses.steps[step].is_table;
 }
 
+/// Null unless there are several.
+std::shared_ptr<SmallResults> Instance::gather_small_results() const {
+  const auto is_small = [&](std::size_t buffer) {
+    return plan_->buffers[buffer].role == ir::BufferRole::kOutput &&
+           sizes_[buffer] <= kSmallResultBytes;
+  };
+  if (std::ranges::count_if(ports_, is_small) < 2) return nullptr;
+  auto results = std::make_shared<SmallResults>();
+  for (const std::size_t buffer : ports_) {
+    if (is_small(buffer)) results->add(blocks_[buffer], sizes_[buffer]);
+  }
+  return results;
+}
+
 /// Hands the outputs over, and forgets all that belongs to this call alone.
 Storages Instance::commit(Submission& submission, std::optional<opencl::Event> done) {
   Storages outputs(plan_->outputs.size());
   const DeviceData::Writer writer{.lane = &submission.lane(),
-                                  .done = submission.commit(std::move(done), weight_)};
+                                  .done = submission.commit(std::move(done), weight_),
+                                  .small_results = gather_small_results()};
   for (const std::size_t buffer : ports_) {
     std::shared_ptr<const Block> block = std::move(blocks_[buffer]);
     if (plan_->buffers[buffer].role != ir::BufferRole::kOutput) continue;

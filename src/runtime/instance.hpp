@@ -37,6 +37,7 @@ class Instance {
               opencl::Event* done);
   void run_on_host(Submission& submission, std::size_t step);
   const HostData& fetch(Submission& submission, std::size_t buffer);
+  [[nodiscard]] std::shared_ptr<SmallResults> gather_small_results() const;
   Storages commit(Submission& submission, std::optional<opencl::Event> done);
 
   const LoadedPlan* loaded_;

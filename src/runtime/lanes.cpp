@@ -17,13 +17,22 @@ double CallWeight::value() const {
                    static_cast<double>(written_bytes) / kWrittenBytes});
 }
 
+void Lane::close(const opencl::Event& done) {
+  if (open_.get() != &done) return;
+  *open_ = queue_.mark();
+  open_ = nullptr;
+}
+
+bool Lane::ends_with(const opencl::Event& done) {
+  const std::lock_guard lock(flights_mutex_);
+  close(done);
+  return !flights_.empty() && flights_.back().done.get() == &done;
+}
+
 void Lane::wait_for(const opencl::Event& done) {
   {
     const std::lock_guard lock(flights_mutex_);
-    if (open_.get() == &done) {
-      *open_ = queue_.mark();
-      open_ = nullptr;
-    }
+    close(done);
   }
   done.wait();
 

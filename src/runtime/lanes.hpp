@@ -41,6 +41,9 @@ class Lane {
   [[nodiscard]] std::size_t index() const { return index_; }
   /// Waits for the call that ends at `done`, and lets go of what it and those before it held.
   void wait_for(const opencl::Event& done);
+  /// Whether the call that ends at `done` is the last in flight, so that a command queued now
+  /// would wait for nothing else.
+  bool ends_with(const opencl::Event& done);
 
  private:
   friend class Lanes;
@@ -50,6 +53,9 @@ class Lane {
     std::shared_ptr<const opencl::Event> done;
     Held held;
   };
+
+  /// Needs the lock. Makes `done`, if calls are still waiting to share it.
+  void close(const opencl::Event& done);
 
   opencl::Queue queue_;
   std::size_t index_;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/types.hpp"
+#include "opencl/process.hpp"
 #include "runtime/counters.hpp"
 
 namespace pixweld::runtime {
@@ -95,8 +96,32 @@ std::shared_ptr<const Block> Memory::constant(const std::shared_ptr<const HostDa
   });
 }
 
-bool Memory::is_staged(std::size_t size) const {
-  return !context_->device().shares_host_memory && size <= kMaxStagedBytes;
+std::shared_ptr<HostData> Memory::allocate_on_host(std::size_t size) {
+  const opencl::Description& device = context_->device();
+  if (device.shares_host_memory || size > device.max_buffer_bytes) {
+    const std::shared_ptr<HostData> pages =
+        HostData::allocate(std::max(size, device.host_alignment));
+    return std::make_shared<HostData>(pages->data(), size, pages);
+  }
+  std::shared_ptr<opencl::PinnedMemory> pinned = staging_.take(capacity_for(size));
+  std::byte* const start = pinned->data();
+  const std::byte* const end = start + std::max<std::size_t>(size, 1);
+  const auto give_back = [this, end, pinned = std::move(pinned)](void*) {
+    if (!opencl::usable()) return;  // A thread of the parent may have held the lock.
+    const std::lock_guard lock(lent_mutex_);
+    lent_.erase(end);
+  };
+  auto data = std::make_shared<HostData>(start, size, std::shared_ptr<void>(start, give_back));
+  const std::lock_guard lock(lent_mutex_);
+  lent_[end] = start;
+  return data;
+}
+
+bool Memory::is_staged(std::span<const std::byte> memory) {
+  if (context_->device().shares_host_memory || memory.size() > kMaxStagedBytes) return false;
+  const std::lock_guard lock(lent_mutex_);
+  const auto range = lent_.lower_bound(memory.data() + memory.size());
+  return range == lent_.end() || std::less()(memory.data(), range->second);
 }
 
 void Memory::write(const opencl::Queue& queue, const Block& block,
@@ -104,11 +129,12 @@ void Memory::write(const opencl::Queue& queue, const Block& block,
   const std::size_t size = data->size();
   if (size == 0) return;
   counters().bytes_copied.add(size);
-  if (!is_staged(size)) {
+  if (!is_staged({data->data(), size})) {
     held.push_back(data);
     queue.write(block.buffer, 0, {data->data(), size});
     return;
   }
+  counters().bytes_staged.add(size);
   const std::shared_ptr<opencl::PinnedMemory> pinned = staging_.take(size_class(size));
   held.push_back(pinned);
   for (std::size_t offset = 0; offset < size; offset += kPieceBytes) {
@@ -124,10 +150,11 @@ void Memory::read(const opencl::Queue& queue, const Block& block,
   const std::size_t size = destination.size();
   if (size == 0) return;
   counters().bytes_copied.add(size);
-  if (!is_staged(size)) {
+  if (!is_staged(destination)) {
     queue.read(block.buffer, 0, destination).wait();
     return;
   }
+  counters().bytes_staged.add(size);
   const std::shared_ptr<opencl::PinnedMemory> pinned = staging_.take(size_class(size));
   const auto piece_at = [&](std::size_t offset) {
     return std::span(pinned->data() + offset, std::min(kPieceBytes, size - offset));
@@ -144,15 +171,38 @@ void Memory::read(const opencl::Queue& queue, const Block& block,
   });
 }
 
+void Memory::read_together(const opencl::Queue& queue, std::span<const Download> downloads) {
+  std::size_t total = 0;
+  for (const Download& download : downloads) total += download.destination.size();
+  if (total == 0) return;
+  counters().bytes_copied.add(total);
+  std::shared_ptr<opencl::PinnedMemory> pinned;
+  if (!context_->device().shares_host_memory) pinned = staging_.take(size_class(total));
+  drain_on_error(queue, [&] {
+    opencl::Event last;
+    std::size_t offset = 0;
+    for (const auto& [block, destination] : downloads) {
+      if (destination.empty()) continue;
+      std::byte* const address = pinned != nullptr ? pinned->data() + offset : destination.data();
+      last = queue.read(block->buffer, 0, {address, destination.size()});
+      offset += destination.size();
+    }
+    last.wait();
+  });
+  if (pinned == nullptr) return;
+  counters().bytes_staged.add(total);
+  const std::byte* source = pinned->data();
+  for (const auto& [block, destination] : downloads) {
+    std::copy_n(source, destination.size(), destination.data());
+    source += destination.size();
+  }
+}
+
 void Memory::write_now(const Block& block, const HostData& data) {
   if (data.size() == 0) return;
   counters().bytes_copied.add(data.size());
   transfers_.write(block.buffer, 0, {data.data(), data.size()});
   transfers_.finish();
-}
-
-void Memory::read_now(const Block& block, std::span<std::byte> destination) {
-  read(transfers_, block, destination);
 }
 
 }  // namespace pixweld::runtime

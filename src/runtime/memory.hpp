@@ -3,7 +3,9 @@
 
 #include <atomic>
 #include <cstdint>
+#include <map>
 #include <memory>
+#include <mutex>
 #include <span>
 #include <vector>
 
@@ -26,6 +28,11 @@ struct Block {
 /// What queued commands use, and so must outlive them.
 using Held = std::vector<std::shared_ptr<const void>>;
 
+struct Download {
+  const Block* block = nullptr;
+  std::span<std::byte> destination;
+};
+
 class Memory {
  public:
   explicit Memory(const opencl::Context& context);
@@ -40,27 +47,34 @@ class Memory {
   std::shared_ptr<const Block> wrap(const std::shared_ptr<const HostData>& data);
   /// A read-only block, ready for any queue, and shared by all who ask for equal contents.
   std::shared_ptr<const Block> constant(const std::shared_ptr<const HostData>& data);
+  /// Host memory that wrap() accepts, or else that copies use with no staging, whole or in part.
+  std::shared_ptr<HostData> allocate_on_host(std::size_t size);
 
   /// Queues a copy to the block, and adds what the copy reads to `held`.
   void write(const opencl::Queue& queue, const Block& block,
              const std::shared_ptr<const HostData>& data, Held& held);
   /// Copies from the block, after the queue's other commands, and waits.
   void read(const opencl::Queue& queue, const Block& block, std::span<std::byte> destination);
-  /// Both copy at once, past any queued work, which therefore must not be using the block.
+  /// The same for several small blocks, with one wait.
+  void read_together(const opencl::Queue& queue, std::span<const Download> downloads);
+  /// Copies at once, past any queued work, which therefore must not be using the block.
   void write_now(const Block& block, const HostData& data);
-  void read_now(const Block& block, std::span<std::byte> destination);
+  /// A queue that never waits for a kernel.
+  [[nodiscard]] const opencl::Queue& transfers() const { return transfers_; }
 
  private:
   std::shared_ptr<Block> make_block(std::size_t capacity);
-  [[nodiscard]] bool is_staged(std::size_t size) const;
+  [[nodiscard]] bool is_staged(std::span<const std::byte> memory);
 
   const opencl::Context* context_;
   std::atomic<std::uint64_t> serials_ = 0;
-  /// Never waits for a kernel.
   opencl::Queue transfers_;
   Pool<Block> blocks_;
   Pool<opencl::PinnedMemory> staging_;
   SharedValues<Block> constants_;
+  std::mutex lent_mutex_;
+  /// The pinned memory that allocate_on_host() gave out: each range's start, by its end.
+  std::map<const std::byte*, const std::byte*> lent_;
 };
 
 }  // namespace pixweld::runtime

@@ -32,6 +32,10 @@ std::shared_ptr<const Storage> OpenClDevice::upload(const std::shared_ptr<const 
                                       DeviceData::Writer{});
 }
 
+std::shared_ptr<HostData> OpenClDevice::allocate_on_host(std::size_t size) {
+  return resources().memory.allocate_on_host(size);
+}
+
 OpenClDevice::Resources& OpenClDevice::resources() {
   opencl::expect_usable();
   const std::lock_guard lock(opening_);
@@ -87,8 +91,18 @@ void DeviceData::wait() const {
 }
 
 void DeviceData::read(std::byte* destination) const {
-  wait();
-  device_->resources().memory.read_now(*block_, {destination, size_});
+  Memory& memory = device_->resources().memory;
+  const bool is_small = size_ <= kSmallResultBytes && writer_.done != nullptr;
+  // A copy that is queued behind the call needs no wait of its own before it.
+  const bool follows = is_small && writer_.lane->ends_with(*writer_.done);
+  if (!follows) wait();
+  const opencl::Queue& queue = follows ? writer_.lane->queue() : memory.transfers();
+  if (is_small && writer_.small_results != nullptr) {
+    writer_.small_results->read(memory, queue, *block_, {destination, size_});
+  } else {
+    memory.read(queue, *block_, {destination, size_});
+  }
+  if (follows) wait();
 }
 
 const std::shared_ptr<const Block>& DeviceData::block_for(const Lane& lane) const {

@@ -8,6 +8,7 @@
 #include "runtime/lanes.hpp"
 #include "runtime/memory.hpp"
 #include "runtime/programs.hpp"
+#include "runtime/small_results.hpp"
 
 namespace pixweld::runtime {
 
@@ -32,6 +33,7 @@ class OpenClDevice final : public Device {
       std::shared_ptr<const ir::Plan> plan) override;
   [[nodiscard]] std::shared_ptr<const Storage> upload(
       const std::shared_ptr<const Storage>& storage) override;
+  [[nodiscard]] std::shared_ptr<HostData> allocate_on_host(std::size_t size) override;
 
   [[nodiscard]] const opencl::Description& description() const { return description_; }
   /// Opens the device the first time.
@@ -57,6 +59,8 @@ class DeviceData final : public Resident {
   struct Writer {
     Lane* lane = nullptr;
     std::shared_ptr<const opencl::Event> done;
+    /// Null unless the call has several.
+    std::shared_ptr<SmallResults> small_results{};
   };
 
   /// An empty `writer` means that the bytes are there already.

@@ -1,3 +1,4 @@
+#include <cstring>
 #include <future>
 
 #include "opencl/checks.hpp"
@@ -75,6 +76,41 @@ TEST_P(Execution, ASteadyCallAllocatesNothingAndSetsOnlyWhatChanged) {
   EXPECT_EQ(arguments(), 1);
   EXPECT_EQ(copied(), 400);
   EXPECT_EQ(allocations(), 0);
+}
+
+TEST_P(Execution, ItsOwnHostMemoryIsNotStaged) {
+  const Values values = ramp(3000);
+  const std::size_t size = values.size() * sizeof values[0];
+  const std::shared_ptr<HostData> memory = device().allocate_on_host(3 * size);
+  const auto middle = std::make_shared<HostData>(memory->data() + size, size, memory);
+  std::memcpy(middle->data(), values.data(), size);
+  const auto triple = multiply_plan(3).load(device());
+
+  const Growth staged(counters().bytes_staged);
+  run_on(*triple, middle)->read(memory->data());
+  EXPECT_EQ(staged(), 0);
+  EXPECT_EQ(values_of(HostData::copy_of(memory->data(), size)), scaled(values, 3));
+  run_on(*triple, stored(values))->wait();
+  if (GetParam()) {
+    EXPECT_EQ(staged(), size);
+  }
+}
+
+TEST_P(Execution, SmallResultsComeBackTogether) {
+  PlanBuilder plan;
+  const int input = plan.input();
+  for (const int factor : {1, 2, 3}) plan.sum(plan.output(), input, input, factor);
+  const auto executable = plan.load(device());
+  const auto earlier = executable->run({stored(ramp(5, 7))}, numbers({5}));
+  auto results = executable->run({stored(ramp(5))}, numbers({5}));
+  results[1] = nullptr;
+  EXPECT_EQ(values_of(earlier[1]), scaled(ramp(5, 7), 3));
+  EXPECT_EQ(values_of(results[2]), scaled(ramp(5), 4));
+
+  const Growth copied(counters().bytes_copied);
+  EXPECT_EQ(values_of(results[0]), scaled(ramp(5), 2));
+  EXPECT_EQ(values_of(earlier[2]), scaled(ramp(5, 7), 4));
+  EXPECT_EQ(copied(), 0);
 }
 
 TEST_P(Execution, HeldResultsAreNeverOverwritten) {

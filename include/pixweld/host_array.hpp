@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "pixweld/tensor.hpp"
+
+namespace pixweld {
+
+/// A packed, row-major array in host memory. Copies share the memory.
+struct HostArray {
+  std::shared_ptr<void> data;
+  Shape shape;
+  DType dtype = DType::kUint8;
+
+  /// A tensor that reads the array in place, and keeps it alive. The array must stay unchanged
+  /// until the results that depend on it are read or waited for.
+  [[nodiscard]] Tensor borrow() const {
+    return pixweld::borrow({.data = data.get(), .shape = shape, .dtype = dtype}, data);
+  }
+};
+
+/// Uninitialised memory that a device reaches with no staging: pinned for a discrete device, and
+/// read in place by the others. An empty `device` is the default one. Other devices can use the
+/// array as they do any memory.
+HostArray empty(const Shape& shape, DType dtype, const std::string& device = "");
+
+}  // namespace pixweld
