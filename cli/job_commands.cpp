@@ -18,6 +18,9 @@ Json kernels_json(const std::vector<KernelInfo>& kernels, bool with_source) {
     list.push_back({{"name", kernel.name},
                     {"ops", kernel.ops},
                     {"schedule", kernel.schedule},
+                    {"queue", kernel.queue},
+                    {"after", kernel.after},
+                    {"replayed", kernel.replayed},
                     {"on_host", kernel.on_host}});
     if (with_source) list.back()["source"] = kernel.source;
   }

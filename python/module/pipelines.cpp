@@ -71,6 +71,10 @@ void bind_explanation(nb::module_& module) {
       .def_prop_ro(
           "source", [](const KernelInfo& kernel) { return decode(kernel.source); },
           "OpenCL C; empty for a step on the host.")
+      .def_ro("queue", &KernelInfo::queue, "Launches on different queues may run at the same time.")
+      .def_ro("after", &KernelInfo::after,
+              "The launches that it waits for besides its queue's, as positions in `kernels`.")
+      .def_ro("replayed", &KernelInfo::replayed, "Whether it is part of a command buffer.")
       .def_ro("on_host", &KernelInfo::on_host);
 
   const auto table = [](const Explanation& explanation) { return decode(to_string(explanation)); };

@@ -8,6 +8,7 @@
 #include "codegen/make_plan.hpp"
 #include "graph/lowering.hpp"
 #include "passes/optimize.hpp"
+#include "passes/order_steps.hpp"
 #include "runtime/constants.hpp"
 
 namespace pixweld::api {
@@ -48,7 +49,9 @@ std::shared_ptr<Compilation> plan_once(const Hash& key,
     const auto lower = [&] { return graph::lower(*graph, sizes); };
     const auto compile = [&](ir::Graph lowered) {
       passes::optimize(lowered, target, options);
-      return codegen::make_plan(lowered, target);
+      ir::Plan plan = codegen::make_plan(lowered, target);
+      passes::order_steps(plan, lowered, target, options);
+      return plan;
     };
     return sizes == Sizes::kFixed ? plan_to_fit(lower, compile, target) : Planned{compile(lower())};
   };
@@ -82,6 +85,7 @@ Hash Destination::key() const {
   // The rest of the target is the device's own, and never changes.
   hasher.add(device->info().index).add(target.kind);
   hasher.add(target.vector_lanes).add(target.vector_registers).add(target.max_buffer_bytes);
+  hasher.add(target.overlap).add(target.replays_launches);
   return hasher.add(options.precision).add_all(options.disable).finish();
 }
 

@@ -19,25 +19,39 @@ std::string size_text(std::int64_t bytes) {
   return fmt::format("{:.1f} MB", static_cast<double>(bytes) / 1e6);
 }
 
+/// Such as "queue 1, after 4 6"; empty for a launch that simply follows the one before.
+std::string order_text(const KernelInfo& row) {
+  if (row.replayed) return "replayed";
+  if (row.queue == 0 && row.after.empty()) return "";
+  std::string text = fmt::format("queue {}{}", row.queue, row.after.empty() ? "" : ", after");
+  for (const int position : row.after) text += fmt::format(" {}", position + 1);
+  return text;
+}
+
 std::string table(const std::string& heading, const std::vector<KernelInfo>& rows) {
   const std::string schedule_heading = "schedule";
   std::size_t name_width = heading.size();
   std::size_t schedule_width = schedule_heading.size();
+  std::size_t order_width = 0;
   for (const KernelInfo& row : rows) {
+    order_width = std::max(order_width, order_text(row).size());
     name_width = std::max(name_width, printable(row.name).size());
     schedule_width = std::max(schedule_width, printable(row.schedule).size());
   }
+  const auto start = [&](const std::string& number, const std::string& order) {
+    return order_width == 0 ? number : fmt::format("{:>4}  {:<{}}", number, order, order_width);
+  };
   const auto line = [&](const std::string& number, const std::string& name,
                         const std::string& schedule, const std::string& ops) {
     return fmt::format("{:>4}  {:<{}}  {:<{}}  {}\n", number, printable(name), name_width,
                        printable(schedule), schedule_width, printable(ops));
   };
-  std::string text = line("#", heading, schedule_heading, "operators");
+  std::string text = line(start("#", "order"), heading, schedule_heading, "operators");
   std::size_t number = 0;
   for (const KernelInfo& row : rows) {
     std::string ops;
     for (const std::string& op : row.ops) ops += (ops.empty() ? "" : ", ") + op;
-    text += line(std::to_string(++number), row.name, row.schedule, ops);
+    text += line(start(std::to_string(++number), order_text(row)), row.name, row.schedule, ops);
   }
   return text;
 }
@@ -59,11 +73,16 @@ Explanation explain(const ir::Plan& plan, const Bands* bands, const ir::Target& 
     };
     std::ranges::max_element(bands->bands, {}, rows)->set_parameters(parameters);
   }
+  std::vector<int> positions;  // Of each step among the kernels.
   for (const ir::Step& step : plan.steps) {
+    positions.push_back(static_cast<int>(result.kernels.size()));
     KernelInfo info{.name = step.name, .ops = step.ops, .schedule = step.schedule};
     if (const auto* launch = std::get_if<ir::Launch>(&step.work)) {
       if (std::ranges::count(ir::evaluate(launch->groups, parameters), 0) != 0) continue;
       info.source = plan.programs[at(launch->program)].source;
+      info.queue = step.queue;
+      for (const int earlier : step.after) info.after.push_back(positions[at(earlier)]);
+      info.replayed = step.replayed;
     } else {
       info.on_host = true;
     }

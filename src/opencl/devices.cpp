@@ -6,18 +6,11 @@
 
 #include "base/check.hpp"
 #include "base/environment.hpp"
+#include "opencl/command_buffer.hpp"
 #include "opencl/loader.hpp"
 
 namespace pixweld::opencl {
 namespace {
-
-/// Zero where the driver doesn't know the property.
-template <typename T>
-T property(cl_device_id device, cl_device_info name) {
-  T value{};
-  const cl_int status = functions().clGetDeviceInfo(device, name, sizeof value, &value, nullptr);
-  return status == CL_SUCCESS ? value : T{};
-}
 
 std::string text(cl_device_id device, cl_device_info name) {
   return query_text([&](std::size_t size, void* value, std::size_t* needed) {
@@ -85,6 +78,8 @@ ir::Target describe_target(cl_device_id device, bool is_cpu) {
   target.has_float64 = contains(extensions, "cl_khr_fp64");
   target.has_int64 =
       text(device, CL_DEVICE_PROFILE) == "FULL_PROFILE" || contains(extensions, "cles_khr_int64");
+  target.has_sub_groups =
+      contains(extensions, "cl_khr_subgroups") || contains(extensions, "cl_intel_subgroups");
   if (is_cpu) set_vector_lanes(target, processor_lanes(device));
   return target;
 }
@@ -140,6 +135,14 @@ Description describe(cl_platform_id platform, cl_device_id device, int index) {
   // PoCL 3.1 aborts when two queues run one kernel on grids of different sizes. One kernel fills
   // all of its cores anyway.
   result.overlaps_queues = !is_pocl && !is_oclgrind;
+  const auto queues = property<cl_command_queue_properties>(device, CL_DEVICE_QUEUE_PROPERTIES);
+  result.has_out_of_order_queues = (queues & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) != 0;
+  // NVIDIA accepts an out-of-order queue, and runs it in order.
+  if (is_gpu && result.overlaps_queues) {
+    const bool reorders = result.has_out_of_order_queues && !contains(platform_name, "NVIDIA");
+    result.target.overlap = reorders ? ir::Overlap::kOutOfOrder : ir::Overlap::kQueues;
+  }
+  result.has_command_buffers = has_command_buffers(platform, device);
   // A user who sets PoCL's own variable, to either value, has decided.
   result.pins_workers =
       is_pocl && result.info.type == "cpu" && environment("POCL_AFFINITY").empty();
@@ -163,6 +166,27 @@ std::vector<Description> find_devices() {
   return found;
 }
 
+ir::Overlap parse_overlap(const std::string& name, const Description& device) {
+  if (name == "none") return ir::Overlap::kNone;
+  if (name == "queues") return ir::Overlap::kQueues;
+  if (name != "out_of_order") {
+    refuse("PIXWELD_OVERLAP must be none, queues or out_of_order, got '{}'", name);
+  }
+  if (!device.has_out_of_order_queues) {
+    refuse("PIXWELD_OVERLAP: {} has no out-of-order queues", device.info.name);
+  }
+  return ir::Overlap::kOutOfOrder;
+}
+
+bool parse_replay(const std::string& value, const Description& device) {
+  if (value != "0" && value != "1") refuse("PIXWELD_REPLAY must be 0 or 1, got '{}'", value);
+  if (value == "1" && !device.has_command_buffers) {
+    refuse("PIXWELD_REPLAY: {} has no command buffers of a version from 0.9.0 to 0.9.7",
+           device.info.name);
+  }
+  return value == "1";
+}
+
 }  // namespace
 
 const std::vector<Description>& descriptions() {
@@ -184,6 +208,12 @@ ir::Target current_target(const Description& device) {
       refuse("PIXWELD_VECTOR_LANES must be 4, 8 or 16, got '{}'", lanes);
     }
     set_vector_lanes(target, std::stoi(lanes));
+  }
+  if (const std::string overlap = environment("PIXWELD_OVERLAP"); !overlap.empty()) {
+    target.overlap = parse_overlap(overlap, device);
+  }
+  if (const std::string replay = environment("PIXWELD_REPLAY"); !replay.empty()) {
+    target.replays_launches = parse_replay(replay, device);
   }
   if (const std::string limit = environment("PIXWELD_MAX_BUFFER_BYTES"); !limit.empty()) {
     std::int64_t bytes = 0;

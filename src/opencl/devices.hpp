@@ -33,6 +33,9 @@ struct Description {
   bool builds_in_parallel = false;
   /// Whether kernels may run on several queues at the same time.
   bool overlaps_queues = false;
+  /// What the driver offers. `target` says which of it pays.
+  bool has_out_of_order_queues = false;
+  bool has_command_buffers = false;
   /// Whether its worker threads should each be given a core (pin_workers.hpp).
   bool pins_workers = false;
   /// Whether it is a simulator that reports accesses outside a buffer.
@@ -43,7 +46,8 @@ struct Description {
 const std::vector<Description>& descriptions();
 
 /// The device's target under the environment's present overrides, which let tests run any schedule
-/// on any device: PIXWELD_SCHEDULE (gpu or cpu), PIXWELD_VECTOR_LANES (4, 8 or 16) and
+/// on any device: PIXWELD_SCHEDULE (gpu or cpu), PIXWELD_VECTOR_LANES (4, 8 or 16),
+/// PIXWELD_OVERLAP (none, queues or out_of_order), PIXWELD_REPLAY (0 or 1) and
 /// PIXWELD_MAX_BUFFER_BYTES.
 ir::Target current_target(const Description& device);
 

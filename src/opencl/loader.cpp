@@ -41,6 +41,7 @@ std::optional<Functions> load() {
   PIXWELD_OPENCL_FUNCTIONS(PIXWELD_FIND)
 #undef PIXWELD_FIND
   if (!complete) return std::nullopt;
+  find(library, "clGetExtensionFunctionAddressForPlatform", table.find_extension);
   pthread_atfork(nullptr, nullptr, [] { process().forked = true; });
   return table;
 }

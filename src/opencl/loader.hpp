@@ -48,6 +48,8 @@ struct Functions {
 #define PIXWELD_DECLARE(name) decltype(&::name) name = nullptr;  // NOLINT(*-macro-parentheses)
   PIXWELD_OPENCL_FUNCTIONS(PIXWELD_DECLARE)
 #undef PIXWELD_DECLARE
+  /// clGetExtensionFunctionAddressForPlatform, from OpenCL 1.2. It may be null.
+  void*(CL_API_CALL* find_extension)(cl_platform_id, const char*) = nullptr;
 };
 
 /// Whether this machine has an OpenCL loader.
@@ -59,6 +61,21 @@ const Functions& functions();
 std::string status_name(cl_int status);
 /// Throws DeviceError unless `status` is success. `action` follows "OpenCL could not".
 void check(cl_int status, std::string_view action);
+
+/// Zero where the driver doesn't know the property.
+template <typename T>
+T property(cl_device_id device, cl_device_info name) {
+  T value{};
+  const cl_int status = functions().clGetDeviceInfo(device, name, sizeof value, &value, nullptr);
+  return status == CL_SUCCESS ? value : T{};
+}
+
+/// An extension's entry point, or null.
+template <typename Function>
+Function find_extension(cl_platform_id platform, const char* name) {
+  const auto find = functions().find_extension;
+  return find == nullptr ? nullptr : reinterpret_cast<Function>(find(platform, name));
+}
 
 /// The text that `query(size, destination, size_needed)` gives, without its padding.
 template <typename Query>

@@ -157,17 +157,26 @@ std::size_t Kernel::max_group_size(const Context& context) const {
   return size;
 }
 
-Queue::Queue(const Context& context) {
+Queue::Queue(const Context& context) : Queue(context, 0) {}
+
+Queue Queue::out_of_order(const Context& context) {
+  return {context, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE};
+}
+
+Queue::Queue(const Context& context, std::uint64_t properties) {
   cl_int status = CL_SUCCESS;
-  handle_.reset(functions().clCreateCommandQueue(context.get(), context.device().id, 0, &status));
+  handle_.reset(
+      functions().clCreateCommandQueue(context.get(), context.device().id, properties, &status));
   check(status, "create a command queue");
 }
 
-void Queue::launch(const Kernel& kernel, const Range& range, Event* done) const {
+void Queue::launch(const Kernel& kernel, const Range& range, Event* done,
+                   std::span<const cl_event> after) const {
   cl_event event = nullptr;
-  check(functions().clEnqueueNDRangeKernel(get(), kernel.get(), range.dimensions, nullptr,
-                                           range.global.data(), range.local.data(), 0, nullptr,
-                                           done != nullptr ? &event : nullptr),
+  check(functions().clEnqueueNDRangeKernel(
+            get(), kernel.get(), range.dimensions, nullptr, range.global.data(), range.local.data(),
+            static_cast<cl_uint>(after.size()), after.empty() ? nullptr : after.data(),
+            done != nullptr ? &event : nullptr),
         "launch a kernel");
   if (done != nullptr) *done = Event(event);
 }

@@ -80,6 +80,7 @@ class Event {
   void wait() const;
   /// Whether the command has ended, well or badly.
   [[nodiscard]] bool is_over() const;
+  [[nodiscard]] _cl_event* get() const { return handle_.get(); }
 
  private:
   Handle<_cl_event> handle_;
@@ -134,9 +135,13 @@ struct Range {
 class Queue {
  public:
   explicit Queue(const Context& context);
+  /// A queue whose commands wait only for the events that they are given.
+  static Queue out_of_order(const Context& context);
 
   /// Sets `done`, if given, to the launch's end. An event makes a launch dearer.
-  void launch(const Kernel& kernel, const Range& range, Event* done = nullptr) const;
+  /// It also waits for `after`, whose queues have been flushed.
+  void launch(const Kernel& kernel, const Range& range, Event* done = nullptr,
+              std::span<_cl_event* const> after = {}) const;
   void write(const Buffer& buffer, std::size_t offset, std::span<const std::byte> source) const;
   [[nodiscard]] Event read(const Buffer& buffer, std::size_t offset,
                            std::span<std::byte> destination) const;
@@ -150,6 +155,8 @@ class Queue {
   [[nodiscard]] _cl_command_queue* get() const { return handle_.get(); }
 
  private:
+  Queue(const Context& context, std::uint64_t properties);
+
   Handle<_cl_command_queue> handle_;
 };
 

@@ -23,6 +23,8 @@ struct Counters {
   Counter programs_from_disk;
   /// Kernel launches, and steps of plans for the host executor.
   Counter launches;
+  /// Command buffers queued. Their kernels count as launches.
+  Counter replays;
   /// Steps that the host runs inside a plan for a device.
   Counter host_steps;
   Counter bytes_copied;

@@ -34,6 +34,7 @@ Instance::Instance(const LoadedPlan& loaded)
     BoundKernel& bound = kernels_[index].emplace(BoundKernel{
         .kernel = loaded.programs[program]->make_kernel(plan_->programs[program].entry)});
     bound.arguments.resize(launch->buffers.size() + launch->scalars.size());
+    for (const int earlier : plan_->steps[index].after) kernel_of(at(earlier)).is_awaited = true;
   }
   for (std::size_t index = 0; index < plan_->buffers.size(); ++index) {
     const ir::BufferRole role = plan_->buffers[index].role;
@@ -43,9 +44,8 @@ Instance::Instance(const LoadedPlan& loaded)
 
 Storages Instance::run(Submission& submission, const Storages& inputs,
                        std::span<const ir::Scalar> parameters) {
-  if (!has_run_ || !std::ranges::equal(parameters, parameters_, is_same)) {
-    adapt(submission, parameters);
-  }
+  const bool is_repeat = has_run_ && std::ranges::equal(parameters, parameters_, is_same);
+  if (!is_repeat) adapt(submission, parameters);
   // A transfer's staging memory should come back soon.
   bool is_light = shares_events_ && last_launch_;
   for (const std::size_t buffer : ports_) {
@@ -59,18 +59,8 @@ Storages Instance::run(Submission& submission, const Storages& inputs,
 
   std::optional<opencl::Event> done;
   if (!is_light || !submission.can_share_event(weight_)) done.emplace();
-  std::size_t launches = 0;
-  for (std::size_t step = 0; step < kernels_.size(); ++step) {
-    std::optional<BoundKernel>& bound = kernels_[step];
-    if (!bound) {
-      if (!table_is_current_[step]) run_on_host(submission, step);
-    } else if (!bound->is_empty) {
-      launch(submission, plan_->steps[step], *bound,
-             step == last_launch_ && done ? &*done : nullptr);
-      ++launches;
-    }
-  }
-  counters().launches.add(launches);
+  // Recording costs more than launching, so parameters that change with each call never do.
+  queue_steps(submission, is_repeat, done ? &*done : nullptr);
   if (!last_launch_) submission.queue().finish();
   return commit(submission, std::move(done));
 }
@@ -126,6 +116,7 @@ void Instance::resize_scratch(Submission& submission) {
 }
 
 void Instance::adapt_launch(const ir::Launch& launch, BoundKernel& bound) {
+  bound.recording = nullptr;
   opencl::Range& range = bound.range;
   expect(launch.groups.size() == launch.group_size.size() && !launch.groups.empty() &&
              launch.groups.size() <= range.global.size(),
@@ -177,9 +168,35 @@ bool Instance::bind_input(Submission& submission, std::size_t buffer, const Stor
   return false;
 }
 
-void Instance::launch(Submission& submission, const ir::Step& step, BoundKernel& bound,
-                      opencl::Event* done) {
-  const std::vector<int>& buffers = std::get<ir::Launch>(step.work).buffers;
+/// Sets `done`, if given, to the last launch's end.
+void Instance::queue_steps(Submission& submission, bool may_replay, opencl::Event* done) {
+  std::size_t launches = 0;
+  for (std::size_t step = 0; step < kernels_.size(); ++step) {
+    const std::optional<BoundKernel>& bound = kernels_[step];
+    if (!bound) {
+      if (!table_is_current_[step]) run_on_host(submission, step);
+    } else if (may_replay && plan_->steps[step].replayed) {
+      const std::size_t count = replay(submission, step, done);
+      launches += count;
+      step += count - 1;
+    } else if (!bound->is_empty) {
+      launch(submission, step, step == last_launch_ ? done : nullptr);
+      ++launches;
+    }
+  }
+  counters().launches.add(launches);
+}
+
+Instance::BoundKernel& Instance::kernel_of(std::size_t step) {
+  std::optional<BoundKernel>& bound = kernels_[step];
+  if (!bound) report_bug("only a launch is awaited or replayed");
+  return *bound;
+}
+
+/// Readies a launch's kernel for the present blocks.
+Instance::BoundKernel& Instance::bind_buffers(std::size_t step) {
+  BoundKernel& bound = kernel_of(step);
+  const std::vector<int>& buffers = std::get<ir::Launch>(plan_->steps[step].work).buffers;
   for (std::size_t argument = 0; argument < buffers.size(); ++argument) {
     const Block& block = *blocks_[at(buffers[argument])];
     if (bound.arguments[argument] == block.serial) continue;
@@ -187,13 +204,45 @@ void Instance::launch(Submission& submission, const ir::Step& step, BoundKernel&
     bound.arguments[argument] = block.serial;
     counters().arguments_set.add();
   }
+  return bound;
+}
+
+void Instance::launch(Submission& submission, std::size_t step, opencl::Event* done) {
+  const ir::Step& work = plan_->steps[step];
+  BoundKernel& bound = bind_buffers(step);
+  waits_.clear();
+  for (const int earlier : work.after) waits_.push_back(kernel_of(at(earlier)).end.get());
   try {
-    submission.queue().launch(bound.kernel, bound.range, done);
+    const opencl::Queue& queue = submission.queue(work.queue, plan_->out_of_order);
+    queue.launch(bound.kernel, bound.range, bound.is_awaited ? &bound.end : done, waits_);
+    if (bound.is_awaited) queue.flush();
   } catch (const DeviceError& error) {
     throw DeviceError(
-        fmt::format("{} on {}: {}", step.name, loaded_->device->info().name, error.what()));
+        fmt::format("{} on {}: {}", work.name, loaded_->device->info().name, error.what()));
   }
-  for (const int buffer : step.writes) mirrors_[at(buffer)] = nullptr;
+  for (const int buffer : work.writes) mirrors_[at(buffer)] = nullptr;
+}
+
+/// Queues the run of replayed steps that starts at `first`, and gives their number.
+std::size_t Instance::replay(Submission& submission, std::size_t first, opencl::Event* done) {
+  BoundKernel& head = kernel_of(first);
+  if (head.recording == nullptr) {
+    std::vector<opencl::CommandBuffer::Command> commands;
+    for (std::size_t step = first; step < kernels_.size() && plan_->steps[step].replayed; ++step) {
+      const BoundKernel& bound = bind_buffers(step);
+      commands.push_back({.kernel = &bound.kernel, .range = bound.range});
+    }
+    head.recording = std::make_shared<const opencl::CommandBuffer>(loaded_->device->description(),
+                                                                   submission.queue(), commands);
+    head.recorded = commands.size();
+  }
+  for (std::size_t step = first; step < first + head.recorded; ++step) {
+    for (const int buffer : plan_->steps[step].writes) mirrors_[at(buffer)] = nullptr;
+  }
+  submission.held().push_back(head.recording);
+  head.recording->replay(first + head.recorded - 1 == last_launch_ ? done : nullptr);
+  counters().replays.add();
+  return head.recorded;
 }
 
 /// The buffer's present contents on the host. It may wait for the launches so far.

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "opencl/command_buffer.hpp"
 #include "runtime/opencl_executable.hpp"
 
 namespace pixweld::runtime {
@@ -27,14 +28,23 @@ class Instance {
     std::vector<std::optional<std::uint64_t>> arguments;
     opencl::Range range{};
     bool is_empty = false;
+    /// Whether a step on another queue waits for it, and then its end in the present call.
+    bool is_awaited = false;
+    opencl::Event end{};
+    /// For the first of a run of replayed steps: their commands, and how many they are.
+    std::shared_ptr<const opencl::CommandBuffer> recording{};
+    std::size_t recorded = 0;
   };
 
   void adapt(Submission& submission, std::span<const ir::Scalar> parameters);
   void resize_scratch(Submission& submission);
   void adapt_launch(const ir::Launch& launch, BoundKernel& bound);
   bool bind_input(Submission& submission, std::size_t buffer, const Storages& inputs);
-  void launch(Submission& submission, const ir::Step& step, BoundKernel& bound,
-              opencl::Event* done);
+  void queue_steps(Submission& submission, bool may_replay, opencl::Event* done);
+  BoundKernel& kernel_of(std::size_t step);
+  BoundKernel& bind_buffers(std::size_t step);
+  void launch(Submission& submission, std::size_t step, opencl::Event* done);
+  std::size_t replay(Submission& submission, std::size_t first, opencl::Event* done);
   void run_on_host(Submission& submission, std::size_t step);
   const HostData& fetch(Submission& submission, std::size_t buffer);
   [[nodiscard]] std::shared_ptr<SmallResults> gather_small_results() const;
@@ -55,6 +65,9 @@ class Instance {
   std::vector<bool> table_is_current_;
   /// The last step that queues anything, if that is a launch.
   std::optional<std::size_t> last_launch_;
+
+  /// The events that the launch being queued waits for; a member, to keep its memory.
+  std::vector<_cl_event*> waits_;
 
   // For each buffer.
   std::vector<std::size_t> sizes_;

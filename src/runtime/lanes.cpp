@@ -98,8 +98,20 @@ Submission::Submission(Lanes& lanes) : lanes_(&lanes), lane_(&lanes.borrow()) {
 }
 
 Submission::~Submission() {
-  if (!committed_) queue().drain();
+  if (!committed_) {
+    queue().drain();
+    for (const auto& [number, branch] : lane_->branch_queues_) branch.drain();
+  }
   lanes_->give_back(*lane_);
+}
+
+const opencl::Queue& Submission::queue(int number, bool out_of_order) {
+  if (number == 0) return queue();
+  std::map<int, opencl::Queue>& queues = lane_->branch_queues_;
+  const opencl::Context& context = *lane_->context_;
+  if (!out_of_order) return queues.try_emplace(number, context).first->second;
+  if (!queues.contains(0)) queues.emplace(0, opencl::Queue::out_of_order(context));
+  return queues.at(0);
 }
 
 void Submission::make_room() {

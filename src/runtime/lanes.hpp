@@ -3,6 +3,7 @@
 
 #include <condition_variable>
 #include <deque>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -34,7 +35,8 @@ struct CallWeight {
 /// An in-order queue, with the calls that are in flight on it.
 class Lane {
  public:
-  Lane(const opencl::Context& context, std::size_t index) : queue_(context), index_(index) {}
+  Lane(const opencl::Context& context, std::size_t index)
+      : context_(&context), queue_(context), index_(index) {}
 
   [[nodiscard]] const opencl::Queue& queue() const { return queue_; }
   /// Below kMaxLanes.
@@ -57,8 +59,12 @@ class Lane {
   /// Needs the lock. Makes `done`, if calls are still waiting to share it.
   void close(const opencl::Event& done);
 
+  const opencl::Context* context_;
   opencl::Queue queue_;
   std::size_t index_;
+  /// For the borrower alone, by number; the out-of-order one has 0. A call's last launch is on
+  /// `queue_` and waits for these, so whoever waits for `queue_` has waited for them too.
+  std::map<int, opencl::Queue> branch_queues_;
   std::mutex flights_mutex_;
   std::deque<Flight> flights_;
   /// The last flight's event while it is still to be made, and the weight of its calls.
@@ -102,6 +108,8 @@ class Submission {
 
   [[nodiscard]] Lane& lane() const { return *lane_; }
   [[nodiscard]] const opencl::Queue& queue() const { return lane_->queue(); }
+  /// The queue that has this number in a plan.
+  const opencl::Queue& queue(int number, bool out_of_order);
   /// What is put here lives until the call's commands are done.
   [[nodiscard]] Held& held() { return held_; }
   /// A block for this lane's intermediate values, other than those `in_use`.
