@@ -85,7 +85,7 @@ Hash Destination::key() const {
   // The rest of the target is the device's own, and never changes.
   hasher.add(device->info().index).add(target.kind);
   hasher.add(target.vector_lanes).add(target.vector_registers).add(target.max_buffer_bytes);
-  hasher.add(target.overlap).add(target.replays_launches);
+  hasher.add(target.overlap).add(target.replays_launches).add(target.matrix_units);
   return hasher.add(options.precision).add_all(options.disable).finish();
 }
 

@@ -26,6 +26,19 @@ std::string half_function(const char* verb, const Span& span) {
                      lanes_suffix(span.lanes));
 }
 
+/// Whether the span is float16 that moves as whole words, and is converted in pairs by PTX.
+bool moves_half_words(Unit& unit, const Span& span) {
+  if (span.dtype != DType::kFloat16 || span.lanes == 1 || !span.aligned || !has_ptx(unit.target()))
+    return false;
+  require_half_words(unit, span.lanes);
+  return true;
+}
+
+std::string half_words(const Span& span, const char* qualifier) {
+  return fmt::format("*({} {}uint{}*)({} + ({}))", span.space, qualifier,
+                     lanes_suffix(span.lanes / 2), span.buffer, span.position);
+}
+
 /// PoCL 3.1 crashes in vload_halfN at an address that isn't aligned to the whole vector. So such a
 /// span of float16 moves as bits, which are converted in private memory.
 std::optional<Span> as_half_bits(Unit& unit, const Span& span) {
@@ -56,7 +69,35 @@ std::string unaligned_type(Unit& unit, DType dtype, int lanes, DType elements) {
   return name;
 }
 
+bool has_ptx(const ir::Target& target) { return target.matrix_units >= ir::MatrixUnits::kWarp; }
+
+void require_half_words(Unit& unit, int lanes) {
+  if (lanes == 2) {
+    unit.require(R"(INLINE float2 from_halves2(uint bits) {
+  float low, high;
+  asm("{.reg .f16 a, b; mov.b32 {a, b}, %2; cvt.f32.f16 %0, a; cvt.f32.f16 %1, b;}" : "=f"(low), "=f"(high) : "r"(bits));
+  return (float2)(low, high);
+}
+INLINE uint to_halves2(float2 x) {
+  uint bits;
+  asm("cvt.rn.f16x2.f32 %0, %2, %1;" : "=r"(bits) : "f"(x.x), "f"(x.y));
+  return bits;
+}
+)");
+    return;
+  }
+  require_half_words(unit, lanes / 2);
+  unit.require(
+      fmt::format("INLINE float{0} from_halves{0}(uint{1} x) {{ return "
+                  "(float{0})(from_halves{1}(x.lo), from_halves{1}(x.hi)); }}\n"
+                  "INLINE uint{1} to_halves{0}(float{0} x) {{ return (uint{1})(to_halves{1}(x.lo), "
+                  "to_halves{1}(x.hi)); }}\n",
+                  lanes, lanes / 2));
+}
+
 std::string load_text(Unit& unit, const Span& span) {
+  if (moves_half_words(unit, span))
+    return fmt::format("from_halves{}({})", span.lanes, half_words(span, "const "));
   if (const auto bits = as_half_bits(unit, span)) {
     return fmt::format("from_half_bits{}({})", span.lanes, load_text(unit, *bits));
   }
@@ -71,6 +112,8 @@ std::string load_text(Unit& unit, const Span& span) {
 }
 
 std::string store_text(Unit& unit, const Span& span, const std::string& value) {
+  if (moves_half_words(unit, span))
+    return fmt::format("{} = to_halves{}({});", half_words(span, ""), span.lanes, value);
   if (const auto bits = as_half_bits(unit, span)) {
     return store_text(unit, *bits, fmt::format("to_half_bits{}({})", span.lanes, value));
   }

@@ -15,4 +15,9 @@ std::string unaligned_type(Unit& unit, DType dtype, int lanes, DType elements);
 /// Defines round_to_halfLANES(), which rounds floats to the nearest float16.
 void require_half_rounding(Unit& unit, int lanes);
 
+/// Whether kernels may hold inline PTX.
+bool has_ptx(const ir::Target& target);
+/// Defines from_halvesN() and to_halvesN(), in PTX, for vectors of float16 packed in words.
+void require_half_words(Unit& unit, int lanes);
+
 }  // namespace pixweld::codegen

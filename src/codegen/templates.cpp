@@ -5,6 +5,7 @@
 #include "base/check.hpp"
 #include "codegen/schedules.hpp"
 #include "codegen/syntax.hpp"
+#include "ir/linear.hpp"
 #include "ir/placement.hpp"
 #include "ir/rewrite.hpp"
 #include "kernels/implementation.hpp"
@@ -55,6 +56,14 @@ class Accessor {
     return function(value_type(DType::kFloat32, lanes_), name, "");
   }
 
+  /// Empty unless the vector is one aligned piece of float16 memory, wherever it is asked for.
+  std::string address_function(Unit& unit, const std::string& name, const Expr& element) {
+    const std::optional<std::string> address = address_of(unit, ir::substitute(element, at_));
+    if (!address) return "";
+    emitter_.line(fmt::format("return (__global const uint4*)({});", *address));
+    return function("__global const uint4*", name, "");
+  }
+
   std::string store_function(const ir::FlatMap& store) {
     // As a load from no buffer, at the lane, the result counts as a vector.
     const Expr result = ir::load(-1, DType::kFloat32, {lane_variable(lanes_)});
@@ -66,6 +75,27 @@ class Accessor {
   }
 
  private:
+  std::optional<std::string> address_of(Unit& unit, const Expr& vector) {
+    const auto& operands = vector->operands;
+    if (vector->op == ir::Op::kCast && vector->dtype == DType::kFloat32)
+      return address_of(unit, operands[0]);
+    if (vector->op == ir::Op::kSelect) {
+      if (operands[0]->reads_memory || ir::depends_on(operands[0], kLane)) return std::nullopt;
+      const auto first = address_of(unit, operands[1]);
+      const auto second = address_of(unit, operands[2]);
+      if (!first || !second) return std::nullopt;
+      return fmt::format("({} ? {} : {})", emitter_.value(operands[0]), *first, *second);
+    }
+    if (vector->op != ir::Op::kLoad || vector->dtype != DType::kFloat16 ||
+        operands[0]->reads_memory || ir::stride_along(operands[0], kLane) != 1) {
+      return std::nullopt;
+    }
+    const Expr start = ir::substitute(operands[0], kLane, 0);
+    if (ir::known_alignment(start) % lanes_ != 0) return std::nullopt;
+    return fmt::format("{} + {}", unit.buffer(vector->id, vector->dtype).buffer,
+                       emitter_.value(start));
+  }
+
   std::string function(const std::string& type, const std::string& name,
                        const std::string& vector) {
     std::vector<std::string> parameters;
@@ -97,6 +127,20 @@ std::string raw_operand(Unit& unit, const ir::Graph& graph, const ir::Operand& o
   return text + "\n";
 }
 
+std::string tensor_accessors(Unit& unit, const ir::Graph& graph, const ir::Kernel& kernel) {
+  if (kernel.implementation != kernels::tensor_gemm().name) return "";
+  constexpr int kChunk = 8;
+  if (has_ptx(unit.target())) require_half_words(unit, kChunk);
+  std::string text;
+  for (const ir::Operand& operand : kernel.operands) {
+    if (operand.access.lanes != kChunk) continue;
+    const std::string name = "address_" + operand.name;
+    text += Accessor(unit, ir::as_shape(operand.shape).value(), operand.access)
+                .address_function(unit, name, ir::place_loads(graph, operand.value));
+  }
+  return text;
+}
+
 std::string fused_accessors(Unit& unit, const ir::Graph& graph, int id) {
   const ir::Kernel& kernel = graph[id].kernel;
   std::string body;
@@ -106,7 +150,8 @@ std::string fused_accessors(Unit& unit, const ir::Graph& graph, int id) {
                 : Accessor(unit, ir::as_shape(operand.shape).value(), operand.access)
                       .load_function("load_" + operand.name, ir::place_loads(graph, operand.value));
   }
-  return body + Accessor(unit, kernel.domain, kernel.store).store_function(ir::place(graph, id));
+  return body + tensor_accessors(unit, graph, kernel) +
+         Accessor(unit, kernel.domain, kernel.store).store_function(ir::place(graph, id));
 }
 
 std::string raw_accessors(Unit& unit, const ir::Graph& graph, int id) {

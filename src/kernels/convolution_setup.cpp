@@ -4,6 +4,8 @@
 #include <bit>
 #include <numeric>
 
+#include "ir/cost.hpp"
+
 namespace pixweld::kernels {
 
 using ir::Expr;
@@ -52,6 +54,11 @@ void pack_depthwise_weights(Setup& setup, ir::Access access) {
                     [&](const ir::Indices& at) {
                       return setup.element(kWeights, {at[2], at[0], at[1], 0});
                     });
+}
+
+double input_work(const ir::Kernel& kernel) {
+  const double work = ir::work(kernel.operands[kInput].value);
+  return work > 4 * ir::kMemoryCost ? work : 0;
 }
 
 int lanes_dividing(std::int64_t count, int limit) {

@@ -19,6 +19,9 @@ ir::Expr weight_at(Setup& setup, const ir::Expr& filter, const ir::Expr& depth);
 /// Packs a depthwise problem's weights as [kernel_height, kernel_width, channels].
 void pack_depthwise_weights(Setup& setup, ir::Access access);
 
+/// The cost of an element of the input, where it is computed and not just fetched; otherwise 0.
+double input_work(const ir::Kernel& kernel);
+
 /// The widest vector, up to `limit`, that divides `count`, and that fits in it.
 int lanes_dividing(std::int64_t count, int limit);
 int lanes_within(std::int64_t count, int limit);

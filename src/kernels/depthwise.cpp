@@ -16,7 +16,7 @@ double cycles(const Convolution& problem, const ir::Target& target, std::int64_t
   const auto loads = static_cast<double>(problem.kernel_height *
                                          (columns * problem.stride_x + 2 * problem.kernel_width));
   if (target.kind == ir::DeviceKind::kCpu) return tiles * loads / 2;
-  return std::max(tiles, 512.0) * loads * static_cast<double>(lanes) / 32;
+  return 2000 + std::max(tiles, 512.0) * loads * static_cast<double>(lanes) / 32;
 }
 
 Candidates candidates(const ir::Kernel& kernel, const ir::Target& target) {
@@ -29,16 +29,20 @@ Candidates candidates(const ir::Kernel& kernel, const ir::Target& target) {
     return {};
   }
   const bool cpu = target.kind == ir::DeviceKind::kCpu;
-  const int lanes = cpu ? lanes_within(problem.channels, target.vector_lanes)
-                        : lanes_dividing(problem.channels, 4);
+  // A GPU's widest load is 16 bytes.
+  const int widest_lanes = cpu ? lanes_within(problem.channels, target.vector_lanes)
+                               : lanes_dividing(problem.channels, target.half_precision ? 8 : 4);
+  const int narrowest_lanes = cpu ? widest_lanes : std::min(widest_lanes, 4);
   const std::int64_t widest =
       problem.stride_x > 2
           ? 1
-          : std::min<std::int64_t>(problem.out_width, cpu ? target.vector_registers / 4 : 4);
+          : std::min<std::int64_t>(problem.out_width, cpu ? target.vector_registers / 4 : 7);
   Candidates all;
-  for (std::int64_t columns = 1; columns <= widest; ++columns) {
-    all.push_back({.tunables = {{"lanes", lanes}, {"columns", columns}},
-                   .cycles = cycles(problem, target, lanes, columns)});
+  for (int lanes = widest_lanes; lanes >= narrowest_lanes; lanes /= 2) {
+    for (std::int64_t columns = 1; columns <= widest; ++columns) {
+      all.push_back({.tunables = {{"lanes", lanes}, {"columns", columns}},
+                     .cycles = cycles(problem, target, lanes, columns)});
+    }
   }
   return all;
 }

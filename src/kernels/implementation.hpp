@@ -3,6 +3,7 @@
 // The template NAME.cl sees the problem's attributes and its tunables as macros in capitals, and:
 //   KERNEL             the kernel function's heading
 //   load_NAME(...)     an operand's float vector at the given coordinates, which are in bounds
+//   address_NAME(...)  with tensor cores, where those are eight float16 in memory: their address
 //   NAME, NAME_STRIDE_0, ...    instead, for a raw operand: its pointer and strides
 //   store(..., value)  applies whatever is fused after the kernel, and writes a vector
 //   PARAMETERS, ARGUMENTS       what an INLINE function of its own takes, to load or store
@@ -93,6 +94,7 @@ std::string_view template_source(std::string_view name);
 Implementation depthwise();
 Implementation register_block();
 Implementation tiled_gemm();
+Implementation tensor_gemm();
 Implementation plain_convolution();
 Implementation host_convolution();
 Implementation histogram();

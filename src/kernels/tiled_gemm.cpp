@@ -65,6 +65,10 @@ bool fits(const Tiling& tiling, const ir::Target& target) {
 Candidates candidates(const ir::Kernel& kernel, const ir::Target& target) {
   if (target.kind != ir::DeviceKind::kGpu) return {};
   const Convolution problem = Convolution::from(kernel.attributes);
+  // Each block of filters computes the input again.
+  const double input_cycles = input_work(kernel) *
+                              static_cast<double>(problem.pixels() * problem.depth()) / 256 /
+                              target.compute_units;
   Candidates all;
   for (std::int64_t pixels = 1; pixels <= 128; pixels *= 2) {
     for (std::int64_t filters = 8; filters <= 128; filters *= 2) {
@@ -78,7 +82,9 @@ Candidates candidates(const ir::Kernel& kernel, const ir::Target& target) {
                                         {"rows", rows},
                                         {"slices", slices},
                                         {"step", tiling.step}},
-                           .cycles = cycles(problem, tiling, target)});
+                           .cycles = cycles(problem, tiling, target) +
+                                     input_cycles * static_cast<double>(ceil_div(
+                                                        problem.group_filters(), filters))});
             if (slices > 1) all.back().features = {"split_k"};
           }
         }

@@ -2,6 +2,7 @@
 #include "opencl/devices.hpp"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 
 #include "base/check.hpp"
@@ -61,6 +62,18 @@ int processor_lanes(cl_device_id device) {
 #endif
 }
 
+void find_tensor_cores(cl_device_id device, ir::Target& target) {
+  constexpr cl_device_info kMajorCapability = 0x4000;
+  constexpr cl_device_info kMinorCapability = 0x4001;
+  const cl_uint capability = 10 * property<cl_uint>(device, kMajorCapability) +
+                             property<cl_uint>(device, kMinorCapability);
+  if (capability >= 80) target.matrix_units = ir::MatrixUnits::kWarp;
+  if (capability != 90) return;
+  target.matrix_units = ir::MatrixUnits::kWarpGroup;
+  // The driver reports 48 KB, but runs kernels that take all of a multiprocessor's.
+  target.matrix_local_bytes = std::int64_t{227} * 1024;
+}
+
 ir::Target describe_target(cl_device_id device, bool is_cpu) {
   const std::string extensions = text(device, CL_DEVICE_EXTENSIONS);
   ir::Target target;
@@ -80,6 +93,7 @@ ir::Target describe_target(cl_device_id device, bool is_cpu) {
       text(device, CL_DEVICE_PROFILE) == "FULL_PROFILE" || contains(extensions, "cles_khr_int64");
   target.has_sub_groups =
       contains(extensions, "cl_khr_subgroups") || contains(extensions, "cl_intel_subgroups");
+  target.matrix_local_bytes = target.local_memory_bytes;
   if (is_cpu) set_vector_lanes(target, processor_lanes(device));
   return target;
 }
@@ -97,6 +111,7 @@ Description describe(cl_platform_id platform, cl_device_id device, int index) {
   result.target = describe_target(device, is_cpu);
   result.target.has_clang_vectors =
       is_pocl || is_oclgrind || (is_cpu && contains(platform_name, "Intel"));
+  if (contains(platform_name, "NVIDIA")) find_tensor_cores(device, result.target);
   result.info = {
       .index = index,
       .name = result.target.name,
@@ -208,6 +223,14 @@ ir::Target current_target(const Description& device) {
       refuse("PIXWELD_VECTOR_LANES must be 4, 8 or 16, got '{}'", lanes);
     }
     set_vector_lanes(target, std::stoi(lanes));
+  }
+  if (const std::string units = environment("PIXWELD_MATRIX_UNITS"); !units.empty()) {
+    constexpr std::array kNames{"none", "emulated", "warp", "warp_group"};
+    const auto* const found = std::ranges::find(kNames, units);
+    if (found == kNames.end()) {
+      refuse("PIXWELD_MATRIX_UNITS must be none, emulated, warp or warp_group, got '{}'", units);
+    }
+    target.matrix_units = static_cast<ir::MatrixUnits>(found - kNames.begin());
   }
   if (const std::string overlap = environment("PIXWELD_OVERLAP"); !overlap.empty()) {
     target.overlap = parse_overlap(overlap, device);

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "base/check.hpp"
+#include "opencl/deferred_ptx.hpp"
 #include "opencl/loader.hpp"
 #include "opencl/process.hpp"
 
@@ -104,7 +105,8 @@ Program Program::from_source(const Context& context, const std::string& source,
                                  context.device().info.name, name, log));
   }
   check(status, fmt::format("build kernel '{}'", name));
-  return program;
+  if (!has_deferred_instructions(source)) return program;
+  return from_binary(context, enable_deferred_instructions(program.binary()));
 }
 
 Program Program::from_binary(const Context& context, std::span<const std::byte> binary) {

@@ -9,10 +9,10 @@
 namespace pixweld::passes {
 namespace {
 
-constexpr std::array kOptional{"fuse_stores",   "fold_scales",         "tuned_kernels",
-                               "inline_maps",   "choose_layouts",      "fuse_loads",
-                               "fuse_stencils", "inline_stencils",     "reuse_memory",
-                               "split_k",       "concurrent_branches", "command_buffers"};
+constexpr std::array kOptional{
+    "fuse_stores",         "fold_scales",     "tuned_kernels",   "inline_maps",  "choose_layouts",
+    "fuse_loads",          "fuse_stencils",   "inline_stencils", "reuse_memory", "split_k",
+    "concurrent_branches", "command_buffers", "tensor_cores",    "warp_groups",  "fuse_depthwise"};
 
 void check_names(const std::vector<std::string>& disabled) {
   for (const std::string& name : disabled) {
@@ -40,6 +40,7 @@ void optimize(ir::Graph& graph, const ir::Target& device, const CompileOptions& 
   if (enabled("inline_maps")) merge_pointwise(graph);  // Leaves views whole, for the next pass.
   if (enabled("fuse_stores")) fuse_stores(graph, target);
   if (enabled("fold_scales")) fold_scales(graph);  // Finds the scales in the fused stores.
+  if (enabled("fuse_depthwise") && enabled("tuned_kernels")) fuse_depthwise(graph, target);
   select_kernels(graph, target, options.disable);  // Adds Maps that pack the weights.
   if (enabled("inline_maps")) inline_maps(graph, stencils || !enabled("fuse_stencils"));
   if (enabled("choose_layouts")) choose_layouts(graph);  // Now that it is known what has a buffer.

@@ -14,6 +14,8 @@ void merge_pointwise(ir::Graph& graph);
 void fuse_stores(ir::Graph& graph, const ir::Target& target);
 /// Multiplies a convolution's weights by the constant scale of each filter, such as batch norm's.
 void fold_scales(ir::Graph& graph);
+/// Makes a depthwise convolution the load function of the 1x1 convolution after it, on GPUs.
+void fuse_depthwise(ir::Graph& graph, const ir::Target& target);
 /// Gives each Kernel the template and the tunables with the lowest estimate.
 void select_kernels(ir::Graph& graph, const ir::Target& target,
                     const std::vector<std::string>& disabled);

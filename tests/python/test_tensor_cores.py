@@ -1,0 +1,69 @@
+"""The tensor-core template against ONNX Runtime: as PTX on a GPU that has them, else emulated."""
+
+import numpy as np
+import pytest
+from support import is_real_gpu, relative_error
+from test_convolution import PROBLEMS, Network, single
+
+import pixweld as pw
+
+# Rounding both operands of a product to float16 gives about 3e-4.
+ROUNDING = 1e-3
+
+
+@pytest.fixture(autouse=True)
+def tensor_cores(opencl_device, monkeypatch):
+    monkeypatch.setenv("PIXWELD_DEVICE", opencl_device)
+    if not is_real_gpu(opencl_device):
+        monkeypatch.setenv("PIXWELD_SCHEDULE", "gpu")
+        monkeypatch.setenv("PIXWELD_MATRIX_UNITS", "emulated")
+
+
+def inverted_residual(stride, size=3):
+    network = Network(2, 16, 11, 9)
+    x = network.node("Relu", network.conv("x", 16, 72))
+    x = network.conv(x, 72, 72, (size, size), 72, pads=[size // 2] * 4, strides=[stride] * 2)
+    network.conv(network.node("Relu", x), 72, 24)
+    return network
+
+
+@pytest.mark.parametrize("name", [name for name in PROBLEMS if "depthwise" not in name])
+def test_problem(name, tmp_path):
+    single(name).check(tmp_path, ROUNDING, precision="fp16")
+
+
+@pytest.mark.parametrize("stride", [1, 2])
+def test_halves_are_copied_from_the_layer_before(stride, tmp_path):
+    network = Network(2, 8, 13, 10)
+    x = network.conv("x", 8, 72)
+    network.conv(x, 72, 100, (3, 3), pads=[1, 1, 1, 1], strides=[stride] * 2)
+    kernel = network.check(tmp_path, ROUNDING, precision="fp16")[-1]
+    assert kernel.schedule.startswith("tensor_gemm")
+    assert "#define address_input" in kernel.source
+
+
+@pytest.mark.parametrize("precision", ["fp16", "fp32"])
+@pytest.mark.parametrize("stride", [1, 2])
+def test_depthwise_becomes_the_load_of_the_pointwise(stride, precision, tmp_path):
+    tolerance = ROUNDING if precision == "fp16" else 1e-5
+    kernels = inverted_residual(stride).check(tmp_path, tolerance, precision=precision)
+    assert not any(kernel.schedule.startswith("depthwise") for kernel in kernels)
+
+
+@pytest.mark.parametrize("name", ["tensor_cores", "fuse_depthwise", "split_k"])
+def test_each_choice_is_optional(name, tmp_path):
+    kernels = inverted_residual(1).check(tmp_path, ROUNDING, precision="fp16", disable=[name])
+    schedules = " ".join(kernel.schedule for kernel in kernels)
+    assert ("tensor_gemm" in schedules) == (name != "tensor_cores")
+    assert ("depthwise" in schedules) == (name == "fuse_depthwise")
+
+
+def test_fp32_keeps_off_the_tensor_cores(tmp_path):
+    assert not any("tensor_gemm" in kernel.schedule for kernel in single("three").check(tmp_path))
+
+
+def test_product_of_two_inputs():
+    random = np.random.default_rng(0)
+    a, b = (random.standard_normal(shape, np.float32) for shape in [(3, 50, 197), (3, 197, 64)])
+    product = pw.compile(lambda a, b: a @ b, precision="fp16")
+    assert relative_error(product(a, b).numpy(), a.astype(np.float64) @ b) < ROUNDING
