@@ -30,6 +30,7 @@ namespace pixweld::opencl {
   X(clGetDeviceIDs)                 \
   X(clGetDeviceInfo)                \
   X(clGetEventInfo)                 \
+  X(clGetEventProfilingInfo)        \
   X(clGetKernelWorkGroupInfo)       \
   X(clGetPlatformIDs)               \
   X(clGetPlatformInfo)              \

@@ -88,6 +88,16 @@ bool Event::is_over() const {
   return state <= CL_COMPLETE;  // Errors are negative.
 }
 
+std::array<std::uint64_t, 2> Event::nanoseconds() const {
+  const auto time_of = [&](cl_profiling_info moment) {
+    cl_ulong time = 0;
+    check(functions().clGetEventProfilingInfo(get(), moment, sizeof time, &time, nullptr),
+          "time a kernel");
+    return time;
+  };
+  return {time_of(CL_PROFILING_COMMAND_START), time_of(CL_PROFILING_COMMAND_END)};
+}
+
 Program Program::from_source(const Context& context, const std::string& source,
                              const std::string& name) {
   const char* text = source.c_str();
@@ -160,6 +170,8 @@ std::size_t Kernel::max_group_size(const Context& context) const {
 }
 
 Queue::Queue(const Context& context) : Queue(context, 0) {}
+
+Queue Queue::profiling(const Context& context) { return {context, CL_QUEUE_PROFILING_ENABLE}; }
 
 Queue Queue::out_of_order(const Context& context) {
   return {context, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE};

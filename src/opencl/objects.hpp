@@ -80,6 +80,8 @@ class Event {
   void wait() const;
   /// Whether the command has ended, well or badly.
   [[nodiscard]] bool is_over() const;
+  /// When a finished command of a profiling queue began and ended, by the device's clock.
+  [[nodiscard]] std::array<std::uint64_t, 2> nanoseconds() const;
   [[nodiscard]] _cl_event* get() const { return handle_.get(); }
 
  private:
@@ -137,6 +139,8 @@ class Queue {
   explicit Queue(const Context& context);
   /// A queue whose commands wait only for the events that they are given.
   static Queue out_of_order(const Context& context);
+  /// A queue whose events have times.
+  static Queue profiling(const Context& context);
 
   /// Sets `done`, if given, to the launch's end. An event makes a launch dearer.
   /// It also waits for `after`, whose queues have been flushed.

@@ -37,16 +37,17 @@ bool is_ours(std::string_view name) {
 DiskCache::DiskCache(fs::path folder, std::uintmax_t max_bytes)
     : folder_(std::move(folder)), max_bytes_(max_bytes) {}
 
+fs::path cache_folder() {
+  if (fs::path named = environment("PIXWELD_CACHE_DIR"); !named.empty()) return named;
+  // The XDG specification says to ignore a relative path.
+  fs::path caches = environment("XDG_CACHE_HOME");
+  if (!caches.is_absolute()) caches = fs::path(environment("HOME")) / ".cache";
+  return caches.is_absolute() ? caches / "pixweld" : fs::path();
+}
+
 DiskCache DiskCache::from_environment() {
-  fs::path root = environment("PIXWELD_CACHE_DIR");
-  if (root.empty()) {
-    // The XDG specification says to ignore a relative path.
-    fs::path caches = environment("XDG_CACHE_HOME");
-    if (!caches.is_absolute()) caches = fs::path(environment("HOME")) / ".cache";
-    if (!caches.is_absolute()) return DiskCache({});
-    root = caches / "pixweld";
-  }
-  return DiskCache(root / "kernels");
+  const fs::path root = cache_folder();
+  return DiskCache(root.empty() ? root : root / "kernels");
 }
 
 fs::path DiskCache::path_of(const Hash& key) const {

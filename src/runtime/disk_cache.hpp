@@ -11,6 +11,9 @@
 
 namespace pixweld::runtime {
 
+/// PIXWELD_CACHE_DIR, else XDG_CACHE_HOME/pixweld, else ~/.cache/pixweld, as set now; or empty.
+std::filesystem::path cache_folder();
+
 /// Program binaries in a folder that many processes may share. It only ever saves time: a damaged
 /// entry counts as missing, and a failure to write is no error.
 class DiskCache {
@@ -19,7 +22,7 @@ class DiskCache {
 
   /// An empty path gives a cache that holds nothing.
   explicit DiskCache(std::filesystem::path folder, std::uintmax_t max_bytes = kDefaultMaxBytes);
-  /// Under PIXWELD_CACHE_DIR, else XDG_CACHE_HOME/pixweld, else ~/.cache/pixweld, as set now.
+  /// Under cache_folder().
   static DiskCache from_environment();
 
   [[nodiscard]] std::optional<std::vector<std::byte>> load(const Hash& key) const;
