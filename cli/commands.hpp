@@ -24,12 +24,15 @@ struct Request {
   std::optional<std::string> output;
   bool skip_existing = false;
   bool show_source = false;
+  double seconds = 60;
+  bool any_size = false;
 };
 
 int run(const Request& request);
 int infer(const Request& request);
 int explain(const Request& request);
 int bench(const Request& request);
+int tune(const Request& request);
 int list_devices(const Request& request);
 int list_operators(const Request& request);
 

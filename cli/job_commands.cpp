@@ -21,6 +21,7 @@ Json kernels_json(const std::vector<KernelInfo>& kernels, bool with_source) {
                     {"queue", kernel.queue},
                     {"after", kernel.after},
                     {"replayed", kernel.replayed},
+                    {"tuned", kernel.tuned},
                     {"on_host", kernel.on_host}});
     if (with_source) list.back()["source"] = kernel.source;
   }
@@ -110,6 +111,7 @@ int explain(const Request& request) {
                 {"host_steps", kernels_json(explanation.host_steps, false)},
                 {"peak_bytes", explanation.peak_bytes},
                 {"weight_bytes", explanation.weight_bytes},
+                {"notes", explanation.notes},
                 {"bands", explanation.bands}});
     return kSuccess;
   }

@@ -24,6 +24,9 @@ void add_common_options(CLI::App& app, Request& request) {
       ->type_name("PASS,...")
       ->delimiter(',')
       ->allow_extra_args(false);
+  app.add_option("--tuning-table", request.compile.tuning_table,
+                 "The file of tuning results (default: PIXWELD_TUNING_TABLE, else the user's own)")
+      ->type_name("PATH");
   app.add_flag("--json", request.json, "Print JSON alone, one line for each item");
 }
 
@@ -74,6 +77,13 @@ void add_commands(CLI::App& app, Request& request, Command& chosen) {
   explaining.add_flag("--source", request.show_source, "Print each kernel's OpenCL C");
 
   add_job(add("bench", bench, "Time a chain or a model"));
+
+  CLI::App& tuning = add("tune", tune, "Find faster kernels for a chain or a model, and save them");
+  add_job(tuning);
+  tuning.add_option("--seconds,--budget", request.seconds, "The time budget (default: 60)");
+  tuning.add_flag("--any-size", request.any_size, "Tune the plan that images of many sizes share");
+  add_output(tuning, request, "Also export this call's winners to a table, to ship");
+
   add("devices", list_devices, "List the devices");
   add("ops", list_operators, "List the operators, or describe some")
       .add_option("NAME", request.operands, "Operators to describe");

@@ -11,6 +11,9 @@
 
 namespace pixweld {
 
+struct TuneOptions;
+struct TuneReport;
+
 /// One launch on a device, or one step on the host.
 struct KernelInfo {
   std::string name;
@@ -29,6 +32,8 @@ struct KernelInfo {
   std::vector<int> after{};
   /// Whether it is recorded once and replayed, as part of a command buffer.
   bool replayed = false;
+  /// Whether its template and parameters come from the tuning table.
+  bool tuned = false;
 };
 
 /// What a call runs, and where.
@@ -47,6 +52,8 @@ struct Explanation {
   /// More than 1 when an image is too large for the device's buffers. The rest then describes one
   /// band of it.
   std::int64_t bands = 1;
+  /// What the user should know, such as why an entry of the tuning table is ignored.
+  std::vector<std::string> notes{};
 };
 
 /// The explanation as a table for people.
@@ -79,6 +86,8 @@ class Pipeline {
   [[nodiscard]] Tensor upload(const Tensor& tensor) const;
 
  private:
+  friend TuneReport tune(const Pipeline& pipeline, const std::vector<Tensor>& inputs,
+                         const TuneOptions& options);
   struct State;
   std::shared_ptr<State> state_;
 };

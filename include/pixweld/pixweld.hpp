@@ -17,4 +17,5 @@
 #include "pixweld/tasks.hpp"
 #include "pixweld/tensor.hpp"
 #include "pixweld/tensor_ops.hpp"
+#include "pixweld/tuning.hpp"
 #include "pixweld/types.hpp"

@@ -8,6 +8,10 @@
 #include <string_view>
 #include <vector>
 
+namespace pixweld {
+struct TuneOptions;
+}
+
 namespace pixweld::python {
 
 namespace nb = nanobind;
@@ -16,6 +20,11 @@ void bind_tensors(nb::module_& module);
 void bind_operators(nb::module_& module);
 void bind_pipelines(nb::module_& module);
 void bind_stencils(nb::module_& module);
+void bind_tuning(nb::module_& module);
+
+/// Options that call `progress`, which must outlive them, and that let Ctrl-C through.
+TuneOptions tune_options(double seconds, bool any_size, const nb::bytes& export_to,
+                         nb::handle progress);
 
 /// Lets other Python threads run. Every call that works, waits or takes a lock needs one: the
 /// lock's holder may be tracing a Python function.

@@ -109,6 +109,7 @@ NB_MODULE(_core, module) {
   nb::register_exception_translator(translate);
   module.attr("VERSION") = PIXWELD_VERSION;
   bind_tensors(module);
+  bind_tuning(module);
   bind_pipelines(module);
   bind_operators(module);
   bind_stencils(module);

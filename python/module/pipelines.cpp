@@ -6,11 +6,20 @@
 
 #include "binding.hpp"
 #include "pixweld/pipeline.hpp"
+#include "pixweld/tuning.hpp"
 
 namespace pixweld::python {
 namespace {
 
 using Tensors = std::vector<Tensor>;
+
+template <typename Subject>
+TuneReport tune_subject(const Subject& subject, const Tensors& inputs, double seconds,
+                        bool any_size, const nb::bytes& export_to, const nb::callable& progress) {
+  const TuneOptions options = tune_options(seconds, any_size, export_to, progress);
+  const WithoutGil unlocked;
+  return tune(subject, inputs, options);
+}
 
 /// A pipeline that traces a Python function. The function is held here, not inside the pipeline,
 /// so that Python's collector sees it: it often refers back to whatever owns the pipeline.
@@ -25,6 +34,7 @@ class PythonPipeline {
   [[nodiscard]] Explanation explain(const Tensors& inputs) const {
     return pipeline_.explain(inputs);
   }
+  [[nodiscard]] const Pipeline& pipeline() const { return pipeline_; }
   [[nodiscard]] std::string device() const { return pipeline_.device(); }
   [[nodiscard]] Tensor upload(const Tensor& tensor) const { return pipeline_.upload(tensor); }
 
@@ -53,12 +63,23 @@ class PythonPipeline {
   Pipeline pipeline_;
 };
 
+TuneReport tune_pipeline(const PythonPipeline& subject, const Tensors& inputs, double seconds,
+                         bool any_size, const nb::bytes& export_to, const nb::callable& progress) {
+  return tune_subject(subject.pipeline(), inputs, seconds, any_size, export_to, progress);
+}
+
 void bind_options(nb::module_& module) {
   nb::enum_<Precision>(module, "Precision")
       .value("fp32", Precision::kFp32)
       .value("fp16", Precision::kFp16);
   nb::class_<CompileOptions>(module, "CompileOptions")
-      .def(nb::init<std::string, Precision, std::vector<std::string>>());
+      .def("__init__", [](CompileOptions* options, std::string device, Precision precision,
+                          std::vector<std::string> disable, const nb::bytes& tuning_table) {
+        new (options) CompileOptions{.device = std::move(device),
+                                     .precision = precision,
+                                     .disable = std::move(disable),
+                                     .tuning_table = text_of(tuning_table)};
+      });
 }
 
 void bind_explanation(nb::module_& module) {
@@ -75,6 +96,7 @@ void bind_explanation(nb::module_& module) {
       .def_ro("after", &KernelInfo::after,
               "The launches that it waits for besides its queue's, as positions in `kernels`.")
       .def_ro("replayed", &KernelInfo::replayed, "Whether it is part of a command buffer.")
+      .def_ro("tuned", &KernelInfo::tuned, "Whether its parameters come from the tuning table.")
       .def_ro("on_host", &KernelInfo::on_host);
 
   const auto table = [](const Explanation& explanation) { return decode(to_string(explanation)); };
@@ -89,6 +111,9 @@ void bind_explanation(nb::module_& module) {
       .def_ro("bands", &Explanation::bands,
               "More than 1 when an image is too large for the device's buffers. The rest then "
               "describes one band of it.")
+      .def_prop_ro(
+          "notes", [](const Explanation& explanation) { return decode_all(explanation.notes); },
+          "What the user should know, such as why an entry of the tuning table is ignored.")
       .def("__repr__", table);
 }
 
@@ -105,8 +130,10 @@ void bind_pipelines(nb::module_& module) {
       .def(nb::init<nb::callable, const CompileOptions&>())
       .def("call", &PythonPipeline::call, ReleaseGil())
       .def("explain", &PythonPipeline::explain, ReleaseGil())
+      .def("tune", &tune_pipeline)
       .def("device", &PythonPipeline::device, ReleaseGil())
       .def("upload", &PythonPipeline::upload, ReleaseGil());
+  module.def("tune_model", &tune_subject<Model>);
   module.def("eval", &eval, ReleaseGil());
 }
 

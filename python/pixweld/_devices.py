@@ -6,6 +6,7 @@ from typing import Literal
 
 from pixweld import _core
 from pixweld._errors import InputError
+from pixweld._values import Path, encode_path
 
 Precision = Literal["fp32", "fp16"]
 
@@ -67,10 +68,14 @@ def device_text(device: DeviceChoice) -> str:
 
 
 def compile_options(
-    device: DeviceChoice, precision: Precision, disable: Iterable[str] = ()
+    device: DeviceChoice,
+    precision: Precision,
+    disable: Iterable[str] = (),
+    tuning_table: Path | None = None,
 ) -> _core.CompileOptions:
     known = _core.Precision.__members__
     if precision not in known:
         raise InputError(f"precision must be {' or '.join(known)}, got {precision!r}")
     passes = [disable] if isinstance(disable, str) else list(disable)
-    return _core.CompileOptions(device_text(device), known[precision], passes)
+    table = b"" if tuning_table is None else encode_path(tuning_table)
+    return _core.CompileOptions(device_text(device), known[precision], passes, table)

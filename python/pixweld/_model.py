@@ -12,6 +12,7 @@ from pixweld import _core
 from pixweld._devices import DeviceChoice, Precision, compile_options
 from pixweld._errors import InputError
 from pixweld._tensor import Tensor, TensorLike, operand
+from pixweld._tuning import Progress, tune_arguments
 from pixweld._values import DTYPES, Path, encode_path
 
 
@@ -34,15 +35,19 @@ def _port(port: _core.ModelPort) -> ModelPort:
 class Model:
     """An ONNX network. Calling it is an operator like any other, and fuses with its neighbours.
 
-    `device` and `precision` apply where the model runs outside a compiled function.
+    `device`, `precision` and `tuning_table` apply where the model runs outside a compiled function.
     """
 
     __module__ = "pixweld"
 
     def __init__(
-        self, path: Path, device: DeviceChoice = None, precision: Precision = "fp32"
+        self,
+        path: Path,
+        device: DeviceChoice = None,
+        precision: Precision = "fp32",
+        tuning_table: Path | None = None,
     ) -> None:
-        self._options = compile_options(device, precision)
+        self._options = compile_options(device, precision, tuning_table=tuning_table)
         self._handle = _core.Model(encode_path(path), self._options)
         self._path = os.fsdecode(path)
         self._inputs = tuple(map(_port, self._handle.inputs))
@@ -67,6 +72,17 @@ class Model:
         """A tensor, or a tuple of them in graph order if the model has several outputs."""
         outputs = tuple(map(Tensor, self._handle.call([operand(each) for each in inputs])))
         return outputs[0] if len(outputs) == 1 else outputs
+
+    def tune(
+        self,
+        *inputs: TensorLike,
+        seconds: float = 60,
+        export_to: Path | None = None,
+        progress: Progress | None = None,
+    ) -> _core.TuneReport:
+        """Looks for faster kernels for such inputs, and saves them, as `Pipeline.tune` does."""
+        options = tune_arguments(seconds, False, export_to, progress)
+        return _core.tune_model(self._handle, [operand(each) for each in inputs], *options)
 
     def run(
         self, names: Sequence[str] | None, feeds: Mapping[str, TensorLike]

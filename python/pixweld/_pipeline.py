@@ -14,6 +14,8 @@ from pixweld._devices import DeviceChoice, Precision, compile_options
 from pixweld._errors import InputError
 from pixweld._tensor import Tensor, TensorLike, operand
 from pixweld._trees import Tree, flatten, rebuild
+from pixweld._tuning import Progress, tune_arguments
+from pixweld._values import Path
 
 Result = TypeVar("Result")
 
@@ -107,6 +109,27 @@ class Pipeline(Generic[Result]):
         arguments, inputs = _flatten((args, kwargs), "arguments")
         return self._variant(arguments)[1].explain(inputs)
 
+    def tune(
+        self,
+        /,
+        *args: Any,
+        seconds: float = 60,
+        any_size: bool = False,
+        export_to: Path | None = None,
+        progress: Progress | None = None,
+        **kwargs: Any,
+    ) -> _core.TuneReport:
+        """Looks for faster kernels for a call with such arguments, and saves them for later calls.
+
+        It takes up to `seconds`, and goes on from where the last tuning stopped. `any_size` tunes
+        the plan that images of many sizes share. `export_to` is a table that also gets this call's
+        winners, to ship. `progress` is called often with a `TuneProgress`, and may return False to
+        stop. Ctrl-C loses nothing.
+        """
+        options = tune_arguments(seconds, any_size, export_to, progress)
+        arguments, inputs = _flatten((args, kwargs), "arguments")
+        return self._variant(arguments)[1].tune(inputs, *options)
+
     @property
     def device(self) -> str:
         """The name of the device that it runs on: "host" for the host executor."""
@@ -154,12 +177,17 @@ def compile(
     device: DeviceChoice = None,
     precision: Precision = "fp32",
     disable: Iterable[str] = (),
+    tuning_table: Path | None = None,
 ) -> Pipeline[Result]: ...
 
 
 @overload
 def compile(
-    *, device: DeviceChoice = None, precision: Precision = "fp32", disable: Iterable[str] = ()
+    *,
+    device: DeviceChoice = None,
+    precision: Precision = "fp32",
+    disable: Iterable[str] = (),
+    tuning_table: Path | None = None,
 ) -> Callable[[Callable[..., Result]], Pipeline[Result]]: ...
 
 
@@ -169,6 +197,7 @@ def compile(
     device: DeviceChoice = None,
     precision: Precision = "fp32",
     disable: Iterable[str] = (),
+    tuning_table: Path | None = None,
 ) -> Pipeline[Result] | Callable[[Callable[..., Result]], Pipeline[Result]]:
     """Compiles a function of tensors as one graph. It is also a decorator, with or without options.
 
@@ -178,9 +207,10 @@ def compile(
     Arguments and results may be nested in tuples, lists and dicts.
 
     `device` is "auto", "gpu", "cpu", "host", an index or part of a name, and defaults to
-    PIXWELD_DEVICE. `disable` names optimisation passes to leave out.
+    PIXWELD_DEVICE. `disable` names optimisation passes to leave out. `tuning_table` is a file of
+    tuning results, and defaults to PIXWELD_TUNING_TABLE, or else to the user's own table.
     """
-    options = compile_options(device, precision, disable)
+    options = compile_options(device, precision, disable, tuning_table)
     if function is None:
         return lambda decorated: Pipeline(decorated, options)
     return Pipeline(function, options)

@@ -1,1 +1,1 @@
-pixweld_layer(api USES tasks passes codegen runtime)
+pixweld_layer(api USES tasks tune)

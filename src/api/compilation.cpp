@@ -44,12 +44,16 @@ bool has_empty_input(const graph::OperatorGraph& graph) {
 /// Makes the plan, unless the cache has it or another thread is making it.
 std::shared_ptr<Compilation> plan_once(const Hash& key,
                                        const std::shared_ptr<const graph::OperatorGraph>& graph,
-                                       Sizes sizes, const Destination& destination) {
-  const auto make_plan = [graph, sizes, options = destination.options](const ir::Target& target) {
+                                       Sizes sizes, const Destination& destination,
+                                       const tuner::Advice& advice) {
+  const auto make_plan = [graph, sizes, advice,
+                          options = destination.options](const ir::Target& target) {
     const auto lower = [&] { return graph::lower(*graph, sizes); };
     const auto compile = [&](ir::Graph lowered) {
-      passes::optimize(lowered, target, options);
-      ir::Plan plan = codegen::make_plan(lowered, target);
+      ir::Tuning tuning = advice.tuning();
+      passes::optimize(lowered, target, options, tuning);
+      ir::Plan plan = codegen::make_plan(lowered, target, tuning);
+      plan.tuning_notes = advice.notes(tuning);
       passes::order_steps(plan, lowered, target, options);
       return plan;
     };
@@ -80,8 +84,11 @@ ir::Scalar number_of(const Tensor& tensor) {
 Destination::Destination(runtime::Device& where, CompileOptions how)
     : device(&where), target(where.target()), options(std::move(how)) {}
 
-Hash Destination::key() const {
+tuner::Advice Destination::advice() const { return {options, device->info(), target}; }
+
+Hash Destination::key(const tuner::Advice& advice) const {
   Hasher hasher;
+  hasher.add(advice.identity());
   // The rest of the target is the device's own, and never changes.
   hasher.add(device->info().index).add(target.kind);
   hasher.add(target.vector_lanes).add(target.vector_registers).add(target.max_buffer_bytes);
@@ -132,19 +139,7 @@ void Compilation::load() {
 
 runtime::Storages Compilation::run(const std::vector<Tensor>& inputs) {
   if (!loaded_) load();
-  std::vector<ir::Scalar> parameters;
-  parameters.reserve(plan_->parameters.size());
-  for (const auto& [position, axis] : plan_->parameters) {
-    if (position < 0) {
-      parameters.emplace_back();  // Each band sets its own.
-      continue;
-    }
-    const Tensor& input = inputs[static_cast<std::size_t>(position)];
-    parameters.push_back(
-        axis < 0
-            ? number_of(input)
-            : ir::Scalar::of_integer(DType::kInt32, input.shape()[static_cast<std::size_t>(axis)]));
-  }
+  std::vector<ir::Scalar> parameters = parameters_of(plan_->parameters, inputs);
   runtime::Storages storages(inputs.size());
   for (const ir::Buffer& buffer : plan_->buffers) {
     const auto position = static_cast<std::size_t>(buffer.position);
@@ -166,7 +161,8 @@ runtime::Storages Compilation::run(const std::vector<Tensor>& inputs) {
 
 std::shared_ptr<Compilation> find_compilation(graph::OperatorGraph graph,
                                               const Destination& destination) {
-  const Hash where = destination.key();
+  const tuner::Advice advice = destination.advice();
+  const Hash where = destination.key(advice);
   const auto key_for = [&](const graph::OperatorGraph& keyed, Sizes sizes) {
     return Hasher().add(where).add(sizes).add(graph::fingerprint(keyed, sizes)).finish();
   };
@@ -182,7 +178,7 @@ std::shared_ptr<Compilation> find_compilation(graph::OperatorGraph graph,
     const auto family = caches().families.insert(general, std::make_shared<Family>(fixed));
     if (family->first_member != fixed && !family->needs_fixed_sizes) {
       try {
-        auto compilation = plan_once(general, shared, Sizes::kGeneral, destination);
+        auto compilation = plan_once(general, shared, Sizes::kGeneral, destination, advice);
         const auto plan = compilation->plan();
         if (fits(*plan, destination.target, size_parameters(*plan, shared->inputs)))
           return compilation;
@@ -191,7 +187,25 @@ std::shared_ptr<Compilation> find_compilation(graph::OperatorGraph graph,
       }
     }
   }
-  return plan_once(fixed, shared, Sizes::kFixed, destination);
+  return plan_once(fixed, shared, Sizes::kFixed, destination, advice);
+}
+
+std::vector<ir::Scalar> parameters_of(const std::vector<ir::ParameterSource>& sources,
+                                      const std::vector<Tensor>& inputs) {
+  std::vector<ir::Scalar> parameters;
+  parameters.reserve(sources.size());
+  for (const auto& [position, axis] : sources) {
+    if (position < 0) {
+      parameters.emplace_back();
+      continue;
+    }
+    const Tensor& input = inputs[static_cast<std::size_t>(position)];
+    parameters.push_back(
+        axis < 0
+            ? number_of(input)
+            : ir::Scalar::of_integer(DType::kInt32, input.shape()[static_cast<std::size_t>(axis)]));
+  }
+  return parameters;
 }
 
 std::shared_ptr<const Storage> storage_of(const Tensor& tensor) {

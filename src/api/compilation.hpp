@@ -9,6 +9,7 @@
 #include "api/bands.hpp"
 #include "graph/operator_graph.hpp"
 #include "runtime/device.hpp"
+#include "tune/advice.hpp"
 
 namespace pixweld::api {
 
@@ -20,7 +21,9 @@ struct Destination {
   CompileOptions options;
 
   Destination(runtime::Device& where, CompileOptions how);
-  [[nodiscard]] Hash key() const;
+  /// From the tuning table as it is now.
+  [[nodiscard]] tuner::Advice advice() const;
+  [[nodiscard]] Hash key(const tuner::Advice& advice) const;
 };
 
 /// One graph's plan for one destination. Each stage happens once, however many threads ask.
@@ -59,6 +62,9 @@ class Compilation {
 std::shared_ptr<Compilation> find_compilation(graph::OperatorGraph graph,
                                               const Destination& destination);
 
+/// A call's run-time parameters. Those of bands are left for each band to set.
+std::vector<ir::Scalar> parameters_of(const std::vector<ir::ParameterSource>& sources,
+                                      const std::vector<Tensor>& inputs);
 /// The bytes of a tensor that has storage or is a plain number.
 std::shared_ptr<const Storage> storage_of(const Tensor& tensor);
 

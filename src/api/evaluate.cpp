@@ -61,6 +61,7 @@ CompileOptions with_options_of(const Model& model, CompileOptions options) {
   if (options.device.empty()) options.device = own.device;
   if (options.precision == Precision::kFp32) options.precision = own.precision;
   if (options.disable.empty()) options.disable = own.disable;
+  if (options.tuning_table.empty()) options.tuning_table = own.tuning_table;
   return options;
 }
 
@@ -75,7 +76,8 @@ std::optional<CompileOptions> common_options(const graph::OperatorGraph& graph,
     if (common) {
       if (options.device.empty()) options.device = common->device;
       if (!common->device.empty() && options.device != common->device) return std::nullopt;
-      if (options.precision != common->precision || options.disable != common->disable) {
+      if (options.precision != common->precision || options.disable != common->disable ||
+          options.tuning_table != common->tuning_table) {
         return std::nullopt;
       }
     }

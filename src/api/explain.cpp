@@ -28,6 +28,10 @@ std::string order_text(const KernelInfo& row) {
   return text;
 }
 
+std::string schedule_text(const KernelInfo& row) {
+  return row.schedule + (row.tuned ? " (tuned)" : "");
+}
+
 std::string table(const std::string& heading, const std::vector<KernelInfo>& rows) {
   const std::string schedule_heading = "schedule";
   std::size_t name_width = heading.size();
@@ -36,7 +40,7 @@ std::string table(const std::string& heading, const std::vector<KernelInfo>& row
   for (const KernelInfo& row : rows) {
     order_width = std::max(order_width, order_text(row).size());
     name_width = std::max(name_width, printable(row.name).size());
-    schedule_width = std::max(schedule_width, printable(row.schedule).size());
+    schedule_width = std::max(schedule_width, printable(schedule_text(row)).size());
   }
   const auto start = [&](const std::string& number, const std::string& order) {
     return order_width == 0 ? number : fmt::format("{:>4}  {:<{}}", number, order, order_width);
@@ -51,7 +55,8 @@ std::string table(const std::string& heading, const std::vector<KernelInfo>& row
   for (const KernelInfo& row : rows) {
     std::string ops;
     for (const std::string& op : row.ops) ops += (ops.empty() ? "" : ", ") + op;
-    text += line(start(std::to_string(++number), order_text(row)), row.name, row.schedule, ops);
+    text +=
+        line(start(std::to_string(++number), order_text(row)), row.name, schedule_text(row), ops);
   }
   return text;
 }
@@ -73,6 +78,7 @@ Explanation explain(const ir::Plan& plan, const Bands* bands, const ir::Target& 
     };
     std::ranges::max_element(bands->bands, {}, rows)->set_parameters(parameters);
   }
+  result.notes = plan.tuning_notes;
   std::vector<int> positions;  // Of each step among the kernels.
   for (const ir::Step& step : plan.steps) {
     positions.push_back(static_cast<int>(result.kernels.size()));
@@ -83,6 +89,7 @@ Explanation explain(const ir::Plan& plan, const Bands* bands, const ir::Target& 
       info.queue = step.queue;
       for (const int earlier : step.after) info.after.push_back(positions[at(earlier)]);
       info.replayed = step.replayed;
+      info.tuned = step.tuned;
     } else {
       info.on_host = true;
     }
@@ -114,6 +121,8 @@ std::string to_string(const Explanation& explanation) {
   if (!explanation.host_steps.empty()) {
     text += "\n" + api::table("step on the host", explanation.host_steps);
   }
+  if (!explanation.notes.empty()) text += "\n";
+  for (const std::string& note : explanation.notes) text += "note: " + api::printable(note) + "\n";
   return text;
 }
 

@@ -8,6 +8,7 @@
 #include "api/evaluate.hpp"
 #include "api/explain.hpp"
 #include "api/select_device.hpp"
+#include "api/tuning.hpp"
 #include "base/check.hpp"
 #include "base/lru_cache.hpp"
 #include "runtime/counters.hpp"
@@ -25,6 +26,8 @@ struct Trace {
 struct Served {
   const runtime::Device* device = nullptr;
   ir::Target target;
+  /// Tuning in this process changes it.
+  std::uint64_t tables = 0;
   std::vector<graph::TensorType> inputs;
   std::shared_ptr<const Trace> trace;
 
@@ -35,18 +38,27 @@ struct Served {
       return type.dtype == given.dtype && type.plain == given.plain && type.shape == given.shape;
     };
     return device == where.device && target == where.target &&
-           std::ranges::equal(inputs, tensors, same);
+           tables == tuner::TableFile::generation() && std::ranges::equal(inputs, tensors, same);
   }
 };
 
 Hash signature(const std::vector<Tensor>& inputs, const api::Destination& destination) {
   Hasher hasher;
-  hasher.add(destination.key());
+  hasher.add(destination.key(destination.advice()));
   for (const Tensor& input : inputs) {
     const graph::TensorType& type = graph::type_of(input);
     hasher.add(type.dtype).add(type.plain).add_all(type.shape);
   }
   return hasher.finish();
+}
+
+std::vector<Tensor> placeholders_for(const std::vector<Tensor>& inputs) {
+  std::vector<Tensor> placeholders;
+  placeholders.reserve(inputs.size());
+  for (const Tensor& input : inputs) {
+    placeholders.push_back(graph::placeholder(graph::type_of(input)));
+  }
+  return placeholders;
 }
 
 std::vector<Tensor> run_traced(const Pipeline::Function& function,
@@ -76,11 +88,7 @@ struct Pipeline::State {
     const Hash key = signature(inputs, where);
     if (auto known = traces.find(key)) return *known;
 
-    std::vector<Tensor> placeholders;
-    placeholders.reserve(inputs.size());
-    for (const Tensor& input : inputs) {
-      placeholders.push_back(graph::placeholder(graph::type_of(input)));
-    }
+    const std::vector<Tensor> placeholders = placeholders_for(inputs);
     const std::vector<Tensor> results = run_traced(function, placeholders);
     auto trace = std::make_shared<Trace>();
     for (const Tensor& result : results) trace->results.push_back(graph::type_of(result));
@@ -97,6 +105,7 @@ struct Pipeline::State {
     }
     Served served{.device = where.device,
                   .target = where.target,
+                  .tables = tuner::TableFile::generation(),
                   .inputs = {},
                   .trace = find_trace(inputs, where)};
     for (const Tensor& input : inputs) served.inputs.push_back(graph::type_of(input));
@@ -148,6 +157,16 @@ Explanation Pipeline::explain(const std::vector<Tensor>& inputs) const {
   const api::Destination destination = state_->destination();
   const auto compilation = state_->find_trace(inputs, destination)->compilation;
   return api::explain(*compilation->plan(), compilation->bands().get(), destination.target, inputs);
+}
+
+TuneReport tune(const Pipeline& pipeline, const std::vector<Tensor>& inputs,
+                const TuneOptions& options) {
+  const tuner::Clock::time_point start = tuner::Clock::now();
+  if (api::TraceScope::active()) refuse("tune: nothing can be tuned while a function is traced");
+  const api::Destination destination = pipeline.state_->destination();
+  const std::vector<Tensor> placeholders = placeholders_for(inputs);
+  const std::vector<Tensor> results = run_traced(pipeline.state_->function, placeholders);
+  return api::tune_graph(graph::trace(placeholders, results), inputs, destination, options, start);
 }
 
 std::string Pipeline::device() const {

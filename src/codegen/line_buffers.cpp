@@ -38,8 +38,9 @@ std::vector<std::int64_t> ring_sizes(const ir::Graph& graph, const std::vector<S
   return sizes;
 }
 
-/// As many lanes as fill a register with the narrowest type, or two with the widest.
-int choose_lanes(const LoopNest& nest, std::int64_t granule, const ir::Target& target) {
+/// As many lanes as fill a register with the narrowest type, or two with the widest; or
+/// else the `tuned` number, if that is not 0.
+int choose_lanes(const LoopNest& nest, std::int64_t granule, const ir::Target& target, int tuned) {
   constexpr int kStandard = 16;
   constexpr int kMost = 64;
   if (!target.has_clang_vectors) return kStandard;
@@ -61,13 +62,14 @@ int choose_lanes(const LoopNest& nest, std::int64_t granule, const ir::Target& t
   int lanes = plain ? std::clamp(std::min(register_bytes / narrowest, 2 * register_bytes / widest),
                                  kStandard, kMost)
                     : kStandard;
+  if (plain && tuned != 0) lanes = tuned;
   while (lanes > kStandard && 2 * lanes > ir::typical(nest.columns)) lanes /= 2;
   return lanes;
 }
 
 /// Columns `begin` to `end` of row "y".
 void write_row(Emitter& emitter, const LoopNest& nest, const Expr& begin, const Expr& end,
-               const ir::Target& target) {
+               const ir::Target& target, int tuned_lanes) {
   const ir::Interior inner = ir::interior(nest.store.value, kColumn, nest.columns);
   LoopNest plain = nest;
   plain.store.value = inner.value;
@@ -76,7 +78,7 @@ void write_row(Emitter& emitter, const LoopNest& nest, const Expr& begin, const 
   plain = merged.value_or(plain);
   // Vectors start where a subsampled plane's element does.
   const std::int64_t granule = merged ? 1 : divisor_of(inner.value, kColumn);
-  const int lanes = choose_lanes(plain, granule, target);
+  const int lanes = choose_lanes(plain, granule, target, tuned_lanes);
   const Expr first = parts_of(ir::max(begin, inner.begin), granule) * granule;
   const Expr last = ir::min(end, inner.end) / granule * granule;
   const Expr has_vectors = (last - first) * scale >= lanes;
@@ -119,25 +121,36 @@ void write_row(Emitter& emitter, const LoopNest& nest, const Expr& begin, const 
 
 /// The most columns in a strip.
 std::int64_t strip_width(const ir::Graph& graph, const std::vector<Stage>& group,
-                         const std::vector<std::int64_t>& rings) {
-  constexpr std::int64_t kRingBytes = 128 << 10;
+                         const std::vector<std::int64_t>& rings, std::int64_t ring_bytes) {
   constexpr std::int64_t kWidest = 16384;
   constexpr std::int64_t kNarrowest = 256;
   std::int64_t bytes = 1;
   for (std::size_t stage = 0; stage < rings.size(); ++stage)
     bytes += rings[stage] * ir::pixel_bytes(graph[group[stage].nest.node]);
-  const std::int64_t most = std::clamp(kRingBytes / bytes / 64 * 64, kNarrowest, kWidest);
+  const std::int64_t most = std::clamp(ring_bytes / bytes / 64 * 64, kNarrowest, kWidest);
   const auto columns = ir::as_integer(group.back().nest.columns);
   return columns ? round_up(ceil_div(*columns, ceil_div(*columns, most)), 64) : most;
 }
 
+/// `items` sets the strips' height, and `ring_kib`, the memory for their stages, their width.
+ir::Attributes choose_strips(double work, bool has_stages, const ir::Target& target,
+                             const Tunables& tunables) {
+  constexpr std::int64_t kRingKib = 128;
+  Tunables::Ranges ranges{
+      {"items", cpu_item_choices(target)}, {"lanes", {0}}, {"ring_kib", {kRingKib}}};
+  if (target.has_clang_vectors) ranges["lanes"] = {0, 16, 32, 64};
+  if (has_stages) ranges["ring_kib"] = {16, 32, kRingKib};
+  return tunables.choose("line_buffers",
+                         {{"items", cpu_items(work, target)}, {"lanes", 0}, {"ring_kib", kRingKib}},
+                         ranges);
+}
+
 }  // namespace
 
-Generated line_buffers(Unit& unit, const ir::Graph& graph, int root) {
+Generated line_buffers(Unit& unit, const ir::Graph& graph, int root, const Tunables& tunables) {
   std::vector<Stage> group = arrange_group(graph, root, 1);
   const LoopNest result = group.back().nest;
   const std::vector<std::int64_t> rings = ring_sizes(graph, group);
-  const std::int64_t width = strip_width(graph, group, rings);
   std::int64_t lead = 0;
   double work = 0;
   for (const Stage& stage : group) {
@@ -145,8 +158,11 @@ Generated line_buffers(Unit& unit, const ir::Graph& graph, int root) {
     work += stage.nest.work() * ir::typical_count({result.planes, result.rows, result.columns});
   }
 
+  const ir::Attributes chosen = choose_strips(work, !rings.empty(), unit.target(), tunables);
+  const std::int64_t width = strip_width(graph, group, rings, 1024 * chosen.at("ring_kib"));
+
   // Each band of rows recomputes the halo above and below it.
-  const std::int64_t items = cpu_items(work, unit.target());
+  const std::int64_t items = chosen.at("items");
   const Expr chunks = parts_of(result.columns, width);
   const Expr height =
       ir::max(parts_of(result.rows, parts_of(items, ir::max(result.planes * chunks, 1))),
@@ -187,7 +203,7 @@ Generated line_buffers(Unit& unit, const ir::Graph& graph, int root) {
     emitter.open_guard(fmt::format(
         "if ({})", emitter.value((y >= ir::max(top - stage.halo.y, 0)) & (y < result.rows))));
     emitter.bind(kRow, row);
-    write_row(emitter, stage.nest, begin, end, unit.target());
+    write_row(emitter, stage.nest, begin, end, unit.target(), static_cast<int>(chosen.at("lanes")));
     emitter.close();
   }
   emitter.close();

@@ -10,19 +10,21 @@
 namespace pixweld::codegen {
 namespace {
 
-Generated schedule_map(Unit& unit, const ir::Graph& graph, int id) {
+Generated schedule_map(Unit& unit, const ir::Graph& graph, int id, const Tunables& tunables) {
   const bool cpu = unit.target().kind == ir::DeviceKind::kCpu;
   if (graph[id].stages.empty()) {
     const LoopNest nest = arrange_loops(graph, id);
-    if (!cpu && shares_reductions(nest, unit.target())) return register_blocks(unit, nest);
-    if (!is_image_work(nest)) return cpu ? row_strips(unit, nest) : register_blocks(unit, nest);
+    if (!is_image_work(nest) || (!cpu && shares_reductions(nest, unit.target()))) {
+      return cpu ? row_strips(unit, nest, tunables) : register_blocks(unit, nest, tunables);
+    }
   }
-  return cpu ? line_buffers(unit, graph, id) : tiles(unit, graph, id);
+  return cpu ? line_buffers(unit, graph, id, tunables) : tiles(unit, graph, id, tunables);
 }
 
 class Planner {
  public:
-  Planner(const ir::Graph& graph, const ir::Target& target) : graph_(graph), target_(target) {}
+  Planner(const ir::Graph& graph, const ir::Target& target, ir::Tuning& tuning)
+      : graph_(graph), target_(target), tuning_(tuning) {}
 
   ir::Plan run() {
     Hazards hazards(graph_, buffers_);
@@ -99,7 +101,7 @@ class Planner {
       plan_.steps.push_back(std::move(step));
     } else {
       Unit unit(target_, graph_, ops, id);
-      add_launch(step, schedule_map(unit, graph_, id));
+      add_launch(step, schedule_map(unit, graph_, id, Tunables(tuning_, graph_, id)));
     }
   }
 
@@ -135,11 +137,16 @@ class Planner {
     if (same == plan_.programs.end()) plan_.programs.push_back(std::move(generated.program));
     step.schedule = std::move(generated.schedule);
     step.work = std::move(generated.launch);
+    const ir::Decision* decision = tuning_.decision_for(step.node);
+    step.tuned = decision != nullptr && decision->taken;
+    // A template's text has its parameters already.
+    if (step.tuned && !decision->is_kernel) step.schedule += ": " + ir::to_string(*decision->taken);
     plan_.steps.push_back(std::move(step));
   }
 
   const ir::Graph& graph_;
   const ir::Target& target_;
+  ir::Tuning& tuning_;
   ir::Plan plan_;
   /// The plan's buffer for each node, and for each Node::shared_buffer.
   std::map<int, int> buffers_;
@@ -148,8 +155,8 @@ class Planner {
 
 }  // namespace
 
-ir::Plan make_plan(const ir::Graph& graph, const ir::Target& target) {
-  return Planner(graph, target).run();
+ir::Plan make_plan(const ir::Graph& graph, const ir::Target& target, ir::Tuning& tuning) {
+  return Planner(graph, target, tuning).run();
 }
 
 }  // namespace pixweld::codegen

@@ -35,7 +35,7 @@ int reduction_group_size(const LoopNest& nest, const ir::Target& target) {
       static_cast<std::uint64_t>(std::min(room, static_cast<std::int64_t>(terms / 2)))));
 }
 
-int choose_lanes(const LoopNest& nest, const ir::Target& target) {
+int default_lanes(const LoopNest& nest, const ir::Target& target) {
   constexpr int kLanes = 4;
   const bool fills = ir::typical_count({nest.lines(), nest.columns}) >=
                      kLanes * kItemsToFill * target.compute_units / 4;
@@ -49,16 +49,31 @@ int choose_lanes(const LoopNest& nest, const ir::Target& target) {
   return plain ? kLanes : 1;
 }
 
+ir::Attributes choose_block(const LoopNest& nest, const ir::Target& target,
+                            const Tunables& tunables) {
+  return tunables.choose(
+      "vectors",
+      {{"items", std::min(128, target.max_group_size)}, {"lanes", default_lanes(nest, target)}},
+      {{"items", {32, 64, 128, 256, 512}}, {"lanes", {1, 2, 4, 8}}},
+      [&](const ir::Attributes& block) {
+        return block.at("items") <= target.max_group_size &&
+               ir::known_alignment(nest.columns) % block.at("lanes") == 0;
+      });
+}
+
 }  // namespace
 
 bool shares_reductions(const LoopNest& nest, const ir::Target& target) {
   return reduction_group_size(nest, target) > 0;
 }
 
-Generated register_blocks(Unit& unit, const LoopNest& nest) {
+Generated register_blocks(Unit& unit, const LoopNest& nest, const Tunables& tunables) {
   const ir::Target& target = unit.target();
   const int shared = reduction_group_size(nest, target);
-  const int lanes = shared > 0 ? 1 : choose_lanes(nest, target);
+  // A shared reduction is not tuned, since its group's size sets the order of a sum.
+  const ir::Attributes block =
+      shared > 0 ? ir::Attributes{{"lanes", 1}} : choose_block(nest, target, tunables);
+  const auto lanes = static_cast<int>(block.at("lanes"));
   const Expr across = nest.columns / lanes;
   const Expr count = nest.lines() * across;
   const Expr item = ir::index(0, count);
@@ -75,7 +90,7 @@ Generated register_blocks(Unit& unit, const LoopNest& nest) {
     return unit.finish(kMapHeading + emitter.text() + "}\n", {count}, {shared},
                        fmt::format("a group of {} for each element", shared));
   }
-  const int group_size = std::min(128, target.max_group_size);
+  const std::int64_t group_size = block.at("items");
   emitter.line(fmt::format("if (get_global_id(0) >= {}) return;", emitter.value(count)));
   emitter.line("const int item = get_global_id(0);");
   emitter.store(nest.node, stores);

@@ -21,7 +21,8 @@ constexpr double kWorkPerItem = 30000;
 
 class StripWriter {
  public:
-  StripWriter(Unit& unit, const LoopNest& nest) : emitter_(unit), nest_(nest) {}
+  StripWriter(Unit& unit, const LoopNest& nest, std::int64_t lanes)
+      : emitter_(unit), nest_(nest), lanes_(lanes) {}
 
   Emitter& emitter() { return emitter_; }
 
@@ -44,7 +45,7 @@ class StripWriter {
   void walk_pieces(const Expr& row, const std::vector<std::int64_t>& cuts) {
     for (std::size_t i = 0; i + 1 < cuts.size(); ++i) {
       const auto lanes =
-          std::bit_floor(static_cast<std::uint64_t>(std::min(cuts[i + 1] - cuts[i], kLanes)));
+          std::bit_floor(static_cast<std::uint64_t>(std::min(cuts[i + 1] - cuts[i], lanes_)));
       walk(row, std::to_string(cuts[i]), std::to_string(cuts[i + 1]),
            {static_cast<double>(cuts[i]), static_cast<double>(cuts[i + 1] - 1)},
            static_cast<std::int64_t>(lanes));
@@ -55,11 +56,12 @@ class StripWriter {
     const std::string from = emitter_.value(begin);
     const std::string to = emitter_.value(end);
     const ir::Interval range{0, nest_.columns->range.high - 1};
-    if (nest_.columns->range.low >= kLanes) return walk(row, from, to, range, kLanes);
-    emitter_.open(fmt::format("if ({} >= {})", to, kLanes));
-    walk(row, from, to, range, kLanes);
+    if (nest_.columns->range.low >= static_cast<double>(lanes_))
+      return walk(row, from, to, range, lanes_);
+    emitter_.open(fmt::format("if ({} >= {})", to, lanes_));
+    walk(row, from, to, range, lanes_);
     emitter_.close();
-    emitter_.open(fmt::format("if ({} < {})", to, kLanes));
+    emitter_.open(fmt::format("if ({} < {})", to, lanes_));
     walk(row, from, to, range, 1);
     emitter_.close();
   }
@@ -67,6 +69,7 @@ class StripWriter {
  private:
   Emitter emitter_;
   const LoopNest& nest_;
+  std::int64_t lanes_;
 };
 
 /// Where to cut each row, or nothing if rows are not walked whole with a fixed length.
@@ -90,6 +93,11 @@ std::int64_t cpu_items(double work, const ir::Target& target) {
   return static_cast<std::int64_t>(std::clamp(work / kWorkPerItem, 1.0, most));
 }
 
+std::vector<std::int64_t> cpu_item_choices(const ir::Target& target) {
+  const std::int64_t cores = target.compute_units;
+  return {1, cores, 2 * cores, 4 * cores, 8 * cores, 16 * cores, 32 * cores};
+}
+
 void open_strips(Emitter& emitter, int variable, const Expr& strips, const Expr& share) {
   emitter.line(fmt::format("const int first = get_global_id(0) * {};", emitter.value(share)));
   emitter.line(fmt::format("const int last = first + MIN({}, {} - first);", emitter.value(share),
@@ -98,16 +106,19 @@ void open_strips(Emitter& emitter, int variable, const Expr& strips, const Expr&
   emitter.bind(variable, "strip");
 }
 
-Generated row_strips(Unit& unit, const LoopNest& nest) {
+Generated row_strips(Unit& unit, const LoopNest& nest, const Tunables& tunables) {
   const double work = nest.work() * ir::typical_count({nest.lines(), nest.columns});
-  const std::int64_t items = cpu_items(work, unit.target());
+  const ir::Attributes chosen = tunables.choose(
+      "row_strips", {{"items", cpu_items(work, unit.target())}, {"lanes", kLanes}},
+      {{"items", cpu_item_choices(unit.target())}, {"lanes", {kLanes / 2, kLanes}}});
+  const std::int64_t items = chosen.at("items");
   const bool few_rows = ir::typical(nest.lines()) < static_cast<double>(items);
   const auto cuts = choose_cuts(nest, few_rows);
   const Expr chunks = !cuts && few_rows ? parts_of(nest.columns, kChunk) : 1;
   const Expr strips = nest.lines() * chunks;
   const Expr share = parts_of(strips, items);
 
-  StripWriter writer(unit, nest);
+  StripWriter writer(unit, nest, chosen.at("lanes"));
   Emitter& emitter = writer.emitter();
   open_strips(emitter, 0, strips, share);
   const Expr strip = ir::index(0, strips);

@@ -2,25 +2,28 @@
 #pragma once
 
 #include "codegen/loop_nest.hpp"
+#include "codegen/tunables.hpp"
 #include "codegen/unit.hpp"
 
 namespace pixweld::codegen {
 
 /// For CPUs: a work-item walks a strip of rows, with vectors along each.
-Generated row_strips(Unit& unit, const LoopNest& nest);
+Generated row_strips(Unit& unit, const LoopNest& nest, const Tunables& tunables);
 /// For GPUs: a work-item computes one element or one short vector; or a work-group computes one
 /// element, where a few come from long reductions.
-Generated register_blocks(Unit& unit, const LoopNest& nest);
+Generated register_blocks(Unit& unit, const LoopNest& nest, const Tunables& tunables);
 /// Whether register_blocks() would give each element a work-group.
 bool shares_reductions(const LoopNest& nest, const ir::Target& target);
 /// For images on CPUs and on GPUs: a Map and its stages.
-Generated line_buffers(Unit& unit, const ir::Graph& graph, int root);
-Generated tiles(Unit& unit, const ir::Graph& graph, int root);
+Generated line_buffers(Unit& unit, const ir::Graph& graph, int root, const Tunables& tunables);
+Generated tiles(Unit& unit, const ir::Graph& graph, int root, const Tunables& tunables);
 /// One phase of a Kernel node's template, with its load and store functions.
 Generated instantiate_template(Unit& unit, const ir::Graph& graph, int id, const ir::Phase& phase);
 
 /// The work-items that a CPU should spread this much work over.
 std::int64_t cpu_items(double work, const ir::Target& target);
+/// The other numbers that tuning may choose.
+std::vector<std::int64_t> cpu_item_choices(const ir::Target& target);
 /// Opens the loop in which each item walks its `share` of the strips, counted by `variable`.
 void open_strips(Emitter& emitter, int variable, const ir::Expr& strips, const ir::Expr& share);
 

@@ -122,7 +122,7 @@ bool scatters(const LoopNest& nest) {
 }
 
 /// Blocks for a Map with no stages: wide enough for whole words, and a few words in flight.
-Tiling tile_alone(const Stage& stage, const ir::Target& target) {
+ir::Attributes default_blocks(const Stage& stage, const ir::Target& target) {
   const LoopNest& nest = stage.nest;
   const auto bytes = nest.copies * static_cast<std::int64_t>(dtype_size(stage.dtype));
   // Sizes given at run time are taken to be large, since small images are quick anyway.
@@ -151,10 +151,38 @@ Tiling tile_alone(const Stage& stage, const ir::Target& target) {
     rows = 2;
   const std::int64_t items = std::min<std::int64_t>(kItems, target.max_group_size);
   const std::int64_t across = nest.rows == 1 ? items : std::min(items, kWarp);
-  const ir::Reach tile{items / across * rows, across * columns};
-  return {.tile = tile,
-          .items = items,
-          .regions = {{.before = {}, .size = tile, .block = {rows, columns}}}};
+  return {
+      {"block_rows", rows}, {"block_columns", columns}, {"items", items}, {"items_across", across}};
+}
+
+Tiling tile_alone(const Stage& stage, const ir::Target& target, const Tunables& tunables) {
+  const LoopNest& nest = stage.nest;
+  const bool loops = !ir::find_all(nest.store.value, ir::Op::kReduce).empty();
+  std::map<std::int64_t, BlockCost> costs;
+  const auto is_allowed = [&](const ir::Attributes& blocks) {
+    constexpr std::int64_t kMostElements = 256;
+    const std::int64_t rows = blocks.at("block_rows");
+    const std::int64_t columns = blocks.at("block_columns");
+    const std::int64_t down = blocks.at("items") / blocks.at("items_across");
+    if (blocks.at("items") > target.max_group_size || down == 0 ||
+        static_cast<double>(rows * down) > ir::typical(nest.rows)) {
+      return false;
+    }
+    if (rows * columns == 1) return true;
+    return !loops && rows * columns * nest.copies <= kMostElements &&
+           costs.try_emplace(columns, nest, columns).first->second.of(rows) <= 2 * kMaxBlockCost;
+  };
+  const ir::Attributes chosen = tunables.choose("register_blocks", default_blocks(stage, target),
+                                                {{"block_rows", {1, 2, 4, 8, 16}},
+                                                 {"block_columns", {1, 2, 4, 8, 16}},
+                                                 {"items", {64, 128, 256}},
+                                                 {"items_across", {16, 32, 64, 128, 256}}},
+                                                is_allowed);
+  const ir::Reach block{chosen.at("block_rows"), chosen.at("block_columns")};
+  const std::int64_t items = chosen.at("items");
+  const std::int64_t across = chosen.at("items_across");
+  const ir::Reach tile{items / across * block.y, across * block.x};
+  return {.tile = tile, .items = items, .regions = {{.before = {}, .size = tile, .block = block}}};
 }
 
 /// The block height, up to `tallest`, that covers the rows at least cost.
@@ -198,20 +226,36 @@ Tiling tile_group(const ir::Graph& graph, const std::vector<Stage>& group,
 }
 
 Tiling choose_tiling(const ir::Graph& graph, const std::vector<Stage>& group,
-                     const ir::Target& target) {
-  if (group.size() == 1) return tile_alone(group[0], target);
-  const std::int64_t budget = std::min<std::int64_t>(target.local_memory_bytes, kLocalBytes);
+                     const ir::Target& target, const Tunables& tunables) {
+  if (group.size() == 1) return tile_alone(group[0], target, tunables);
   std::vector<BlockCost> costs;
   for (const Stage& stage : group) costs.emplace_back(stage.nest, ir::kStageColumns);
-  Tiling tiling;
+  const auto tiling_for = [&](const ir::Attributes& tiles) {
+    Tiling tiling =
+        tile_group(graph, group, costs, {tiles.at("tile_rows"), tiles.at("tile_columns")},
+                   tiles.at("tallest_block"));
+    tiling.items = tiles.at("items");
+    return tiling;
+  };
+  const auto fits = [&](const ir::Attributes& tiles) {
+    return tiles.at("items") <= target.max_group_size &&
+           tiling_for(tiles).local_bytes <= target.local_memory_bytes;
+  };
+
+  ir::Attributes standard{{"tallest_block", kTallestBlock},
+                          {"items", std::min<std::int64_t>(kItems, target.max_group_size)}};
   for (const ir::Reach tile : {ir::Reach{32, 128}, ir::Reach{32, 64}, ir::kSmallestTile}) {
-    tiling = tile_group(graph, group, costs, tile, kTallestBlock);
-    if (tiling.local_bytes <= budget) break;
+    standard["tile_rows"] = tile.y;
+    standard["tile_columns"] = tile.x;
+    if (fits(standard) && tiling_for(standard).local_bytes <= kLocalBytes) break;
   }
-  if (tiling.local_bytes > target.local_memory_bytes)
-    tiling = tile_group(graph, group, costs, ir::kSmallestTile, 1);
-  tiling.items = std::min<std::int64_t>(kItems, target.max_group_size);
-  return tiling;
+  if (!fits(standard)) standard["tallest_block"] = 1;
+  return tiling_for(tunables.choose("local_tiles", standard,
+                                    {{"tile_rows", {16, 32, 64}},
+                                     {"tile_columns", {32, 64, 128, 256}},
+                                     {"tallest_block", {2, 4, kTallestBlock}},
+                                     {"items", {64, 128, 256, 512}}},
+                                    fits));
 }
 
 /// Along one axis: the part of a region inside the image, and the part of that which blocks cover.
@@ -324,9 +368,9 @@ class TileWriter {
 
 }  // namespace
 
-Generated tiles(Unit& unit, const ir::Graph& graph, int root) {
+Generated tiles(Unit& unit, const ir::Graph& graph, int root, const Tunables& tunables) {
   std::vector<Stage> group = arrange_group(graph, root, ir::kStageColumns);
-  const Tiling tiling = choose_tiling(graph, group, unit.target());
+  const Tiling tiling = choose_tiling(graph, group, unit.target(), tunables);
   const LoopNest result = group.back().nest;
   const ir::Extents grid{result.planes, parts_of(result.rows, tiling.tile.y),
                          parts_of(result.columns, tiling.tile.x)};

@@ -10,9 +10,10 @@ namespace pixweld::passes {
 namespace {
 
 constexpr std::array kOptional{
-    "fuse_stores",         "fold_scales",     "tuned_kernels",   "inline_maps",  "choose_layouts",
-    "fuse_loads",          "fuse_stencils",   "inline_stencils", "reuse_memory", "split_k",
-    "concurrent_branches", "command_buffers", "tensor_cores",    "warp_groups",  "fuse_depthwise"};
+    "fuse_stores",    "fold_scales",  "tuned_kernels",       "inline_maps",
+    "choose_layouts", "fuse_loads",   "fuse_stencils",       "inline_stencils",
+    "reuse_memory",   "split_k",      "concurrent_branches", "command_buffers",
+    "tuning_table",   "tensor_cores", "warp_groups",         "fuse_depthwise"};
 
 void check_names(const std::vector<std::string>& disabled) {
   for (const std::string& name : disabled) {
@@ -26,7 +27,8 @@ void check_names(const std::vector<std::string>& disabled) {
 
 }  // namespace
 
-void optimize(ir::Graph& graph, const ir::Target& device, const CompileOptions& options) {
+void optimize(ir::Graph& graph, const ir::Target& device, const CompileOptions& options,
+              ir::Tuning& tuning) {
   check_names(options.disable);
   ir::Target target = device;
   target.half_precision = options.precision == Precision::kFp16;
@@ -41,7 +43,7 @@ void optimize(ir::Graph& graph, const ir::Target& device, const CompileOptions& 
   if (enabled("fuse_stores")) fuse_stores(graph, target);
   if (enabled("fold_scales")) fold_scales(graph);  // Finds the scales in the fused stores.
   if (enabled("fuse_depthwise") && enabled("tuned_kernels")) fuse_depthwise(graph, target);
-  select_kernels(graph, target, options.disable);  // Adds Maps that pack the weights.
+  select_kernels(graph, target, options.disable, tuning);  // Adds Maps that pack the weights.
   if (enabled("inline_maps")) inline_maps(graph, stencils || !enabled("fuse_stencils"));
   if (enabled("choose_layouts")) choose_layouts(graph);  // Now that it is known what has a buffer.
   if (enabled("fuse_loads")) fuse_loads(graph, target);  // Needs strides, and so layouts.

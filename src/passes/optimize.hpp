@@ -5,11 +5,13 @@
 
 #include "ir/graph.hpp"
 #include "ir/target.hpp"
+#include "ir/tuning.hpp"
 
 namespace pixweld::passes {
 
 /// Rewrites a lowered graph until each live Map and Kernel is one step for `target`.
 /// `options.device` is not read. Refuses a name in `options.disable` that is no optional pass.
-void optimize(ir::Graph& graph, const ir::Target& device, const CompileOptions& options);
+void optimize(ir::Graph& graph, const ir::Target& device, const CompileOptions& options,
+              ir::Tuning& tuning);
 
 }  // namespace pixweld::passes

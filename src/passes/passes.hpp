@@ -3,6 +3,7 @@
 
 #include "ir/graph.hpp"
 #include "ir/target.hpp"
+#include "ir/tuning.hpp"
 
 namespace pixweld::passes {
 
@@ -18,7 +19,7 @@ void fold_scales(ir::Graph& graph);
 void fuse_depthwise(ir::Graph& graph, const ir::Target& target);
 /// Gives each Kernel the template and the tunables with the lowest estimate.
 void select_kernels(ir::Graph& graph, const ir::Target& target,
-                    const std::vector<std::string>& disabled);
+                    const std::vector<std::string>& disabled, ir::Tuning& tuning);
 /// Substitutes Maps into their readers wherever that costs less than a buffer.
 /// With `leave_stencils`, a Map whose neighbouring elements are read is left for fuse_stencils.
 void inline_maps(ir::Graph& graph, bool leave_stencils);

@@ -1,41 +1,75 @@
 #include <algorithm>
+#include <set>
 
 #include "base/check.hpp"
 #include "kernels/implementation.hpp"
 #include "passes/passes.hpp"
+#include "passes/problem_key.hpp"
 
 namespace pixweld::passes {
-
 namespace {
 
-struct Choice {
+struct Offer {
   const kernels::Implementation* implementation = nullptr;
   kernels::Candidate candidate;
+
+  [[nodiscard]] ir::Choice choice() const {
+    return {std::string(implementation->name), candidate.tunables};
+  }
 };
 
-Choice cheapest(const ir::Kernel& kernel, const ir::Target& target,
-                const std::vector<std::string>& disabled) {
-  const auto is_disabled = [&](std::string_view name) {
-    return std::ranges::count(disabled, name) != 0;
+struct Offers {
+  /// The fewest estimated cycles first.
+  std::vector<Offer> allowed;
+  /// The disabled names that rule others out.
+  std::set<std::string_view> missed;
+};
+
+Offers find_offers(const ir::Kernel& kernel, const ir::Target& target,
+                   const std::vector<std::string>& disabled) {
+  Offers offers;
+  const auto rules_out = [&](std::string_view name) {
+    const bool is_disabled = std::ranges::count(disabled, name) != 0;
+    if (is_disabled) offers.missed.insert(name);
+    return is_disabled;
   };
-  Choice best;
   for (const kernels::Implementation& implementation : kernels::implementations()) {
     if (implementation.problem != kernel.problem) continue;
-    if (implementation.tuned && is_disabled("tuned_kernels")) continue;
+    if (implementation.tuned && rules_out("tuned_kernels")) continue;
     for (kernels::Candidate& candidate : implementation.candidates(kernel, target)) {
-      if (best.implementation != nullptr && candidate.cycles >= best.candidate.cycles) continue;
-      if (std::ranges::none_of(candidate.features, is_disabled))
-        best = {&implementation, std::move(candidate)};
+      if (std::ranges::none_of(candidate.features, rules_out))
+        offers.allowed.push_back({&implementation, std::move(candidate)});
     }
   }
-  expect(best.implementation != nullptr, "every problem has a template that always applies");
-  return best;
+  expect(!offers.allowed.empty(), "every problem has a template that always applies");
+  std::ranges::stable_sort(offers.allowed, {},
+                           [](const Offer& offer) { return offer.candidate.cycles; });
+  return offers;
+}
+
+const Offer& tuned_offer(const Offers& offers, int id, const std::string& key, ir::Tuning& tuning) {
+  // What wins with a feature disabled must not replace what wins with it.
+  ir::Decision decision{.problem = key, .is_kernel = true, .nodes = {id}};
+  for (const std::string_view name : offers.missed) {
+    decision.problem += fmt::format(" without={}", name);
+    decision.unrestricted = key;
+  }
+  const std::optional<ir::Choice> wanted = tuning.decide(std::move(decision), [&] {
+    std::vector<ir::Option> options;
+    for (const Offer& offer : offers.allowed) {
+      options.push_back({.choice = offer.choice(), .estimate = offer.candidate.cycles});
+    }
+    return options;
+  });
+  return wanted ? *std::ranges::find(offers.allowed, *wanted, &Offer::choice) : offers.allowed[0];
 }
 
 }  // namespace
 
 void select_kernels(ir::Graph& graph, const ir::Target& target,
-                    const std::vector<std::string>& disabled) {
+                    const std::vector<std::string>& disabled, ir::Tuning& tuning) {
+  std::map<int, std::string> keys;
+  if (tuning.is_active()) keys = problem_keys(graph, target);
   for (const int id : ir::live_nodes(graph)) {
     if (graph[id].kind != ir::NodeKind::kKernel) continue;
     // A raw Kernel's twin needs no setting up. It also serves a device that lacks its type.
@@ -44,13 +78,17 @@ void select_kernels(ir::Graph& graph, const ir::Target& target,
       continue;
     }
     ir::Kernel& kernel = graph[id].kernel;
-    const auto [implementation, candidate] = cheapest(kernel, target, disabled);
+    const Offers offers = find_offers(kernel, target, disabled);
+    const auto& [implementation, candidate] =
+        tuning.is_active() ? tuned_offer(offers, id, keys.at(id), tuning) : offers.allowed[0];
     kernel.implementation = implementation->name;
     kernel.tunables = candidate.tunables;
     kernel.cycles = candidate.cycles;
     for (const std::string_view feature : candidate.features) ++graph.applied[std::string(feature)];
+    const auto first_added = static_cast<int>(graph.nodes.size());
     kernels::Setup setup(graph, id);
     implementation->configure(setup, target, candidate.tunables);
+    if (tuning.is_active()) tuning.add_nodes(first_added, static_cast<int>(graph.nodes.size()));
   }
 }
 

@@ -22,7 +22,8 @@ USES = {
     "passes": ["kernels", "host"],
     "runtime": ["opencl", "host"],
     "tasks": ["onnx", "ops", "io"],
-    "api": ["tasks", "passes", "codegen", "runtime"],
+    "tune": ["passes", "codegen", "runtime", "io"],
+    "api": ["tasks", "tune"],
 }
 CLIENTS = ("cli", "examples", "include", "python")
 
