@@ -90,6 +90,7 @@ struct Access {
   static Tensor tensor(std::shared_ptr<TensorState> state);
   static std::weak_ptr<TensorState> handle(const Tensor& tensor) { return tensor.state_; }
   static const ModelState& state(const Model& model) { return *model.state_; }
+  static Model model(std::shared_ptr<const ModelState> state) { return Model(std::move(state)); }
 };
 
 }  // namespace detail
