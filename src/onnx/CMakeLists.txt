@@ -9,6 +9,17 @@ file(READ ${PIXWELD_ONNX_PROTO} schema)
 string(REGEX REPLACE "\noption optimize_for[^;]*;" "" schema "${schema}")
 string(REPLACE "\npackage onnx;" "\npackage pixweld.onnx.proto;\noption optimize_for = LITE_RUNTIME;"
   schema "${schema}")
+# Distributions ship schemas from before functions had default attributes and overloads.
+if(NOT schema MATCHES "attribute_proto = 11;")
+  string(REPLACE "\nmessage FunctionProto {"
+    "\nmessage FunctionProto {\n  repeated AttributeProto attribute_proto = 11;" schema "${schema}")
+endif()
+if(NOT schema MATCHES "overload = 8;")
+  string(REPLACE "\nmessage FunctionProto {"
+    "\nmessage FunctionProto {\n  optional string overload = 13;" schema "${schema}")
+  string(REPLACE "\nmessage NodeProto {"
+    "\nmessage NodeProto {\n  optional string overload = 8;" schema "${schema}")
+endif()
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
 file(CONFIGURE OUTPUT ${generated}/onnx_schema.proto CONTENT "@schema@" @ONLY)
 add_custom_command(

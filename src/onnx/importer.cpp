@@ -27,12 +27,16 @@ std::vector<ir::Scalar> known_values(const Tensor& tensor, const char* name) {
   return *std::move(values);
 }
 
-std::unordered_map<std::string_view, Importer> make_table() {
-  std::unordered_map<std::string_view, Importer> table;
+// By domain and operator.
+using Table = std::map<std::pair<std::string_view, std::string_view>, Importer>;
+
+Table make_table() {
+  Table table;
   for (const auto family :
        {activation_importers, elementwise_importers, indexing_importers, layer_importers,
         reduction_importers, resize_importers, shape_importers}) {
-    for (const Importer& importer : family()) table.emplace(importer.op, importer);
+    for (const Importer& importer : family())
+      table.emplace(std::pair(importer.domain, importer.op), importer);
   }
   return table;
 }
@@ -131,8 +135,8 @@ void NodeView::check_all_used() const {
 
 const Importer* find_importer(const Node& node, int opset) {
   static const auto table = make_table();
-  const auto found = table.find(node.op);
-  if (!node.domain.empty() || found == table.end() || opset < found->second.since) return nullptr;
+  const auto found = table.find({node.domain, node.op});
+  if (found == table.end() || opset < found->second.since) return nullptr;
   return &found->second;
 }
 
@@ -140,6 +144,11 @@ void check_supported(const Network& network) {
   std::set<std::string> missing;
   for (const Node& node : network.nodes) {
     if (find_importer(node, network.opset) != nullptr) continue;
+    if (node.domain == "com.microsoft.nchwc") {
+      refuse(
+          "ONNX Runtime saved this model in a layout for one kind of processor (NCHWc); use the "
+          "original, or save it with graph_optimization_level = ORT_ENABLE_EXTENDED");
+    }
     if (find_importer(node, kNewestOpset) != nullptr) {
       missing.insert(fmt::format("{} (in opset {})", node.op, network.opset));
     } else {

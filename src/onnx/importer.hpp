@@ -103,6 +103,8 @@ struct Importer {
   std::function<Outputs(NodeView&)> lower;
   /// The oldest opset whose meaning `lower` has.
   int since = 1;
+  /// Empty for ONNX's own operators.
+  std::string_view domain{};
 };
 
 std::vector<Importer> activation_importers();

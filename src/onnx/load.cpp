@@ -1,6 +1,7 @@
 // From a ModelProto to a Network.
 #include <algorithm>
 
+#include "onnx/functions.hpp"
 #include "onnx/importer.hpp"
 #include "onnx/tensor_proto.hpp"
 
@@ -123,6 +124,7 @@ Network read_network(const std::string& path) {
   proto::ModelProto model;
   parse_file(path, model, "an ONNX model");
   if (!model.has_graph()) refuse("the file is not an ONNX model: it has no graph");
+  inline_functions(model);
   proto::GraphProto& graph = *model.mutable_graph();
 
   Network network{.path = path, .opset = read_opset(model)};
