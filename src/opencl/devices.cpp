@@ -102,6 +102,7 @@ Description describe(cl_platform_id platform, cl_device_id device, int index) {
   const std::string platform_name = text(platform, CL_PLATFORM_NAME);
   const bool is_pocl = contains(platform_name, "Portable Computing Language");
   const bool is_oclgrind = contains(platform_name, "Oclgrind");
+  const bool is_nvidia = contains(platform_name, "NVIDIA");
   // Oclgrind claims every type at once. It counts as a GPU, whose schedules have races to find.
   const auto type = property<cl_device_type>(device, CL_DEVICE_TYPE);
   const bool is_gpu = (type & CL_DEVICE_TYPE_GPU) != 0;
@@ -111,7 +112,7 @@ Description describe(cl_platform_id platform, cl_device_id device, int index) {
   result.target = describe_target(device, is_cpu);
   result.target.has_clang_vectors =
       is_pocl || is_oclgrind || (is_cpu && contains(platform_name, "Intel"));
-  if (contains(platform_name, "NVIDIA")) find_tensor_cores(device, result.target);
+  if (is_nvidia) find_tensor_cores(device, result.target);
   result.info = {
       .index = index,
       .name = result.target.name,
@@ -152,9 +153,10 @@ Description describe(cl_platform_id platform, cl_device_id device, int index) {
   result.overlaps_queues = !is_pocl && !is_oclgrind;
   const auto queues = property<cl_command_queue_properties>(device, CL_DEVICE_QUEUE_PROPERTIES);
   result.has_out_of_order_queues = (queues & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) != 0;
+  result.needs_flushes = !is_nvidia;
   // NVIDIA accepts an out-of-order queue, and runs it in order.
   if (is_gpu && result.overlaps_queues) {
-    const bool reorders = result.has_out_of_order_queues && !contains(platform_name, "NVIDIA");
+    const bool reorders = result.has_out_of_order_queues && !is_nvidia;
     result.target.overlap = reorders ? ir::Overlap::kOutOfOrder : ir::Overlap::kQueues;
   }
   result.has_command_buffers = has_command_buffers(platform, device);

@@ -33,6 +33,8 @@ struct Description {
   bool builds_in_parallel = false;
   /// Whether kernels may run on several queues at the same time.
   bool overlaps_queues = false;
+  /// Whether a command may stay on the host until its queue is flushed.
+  bool needs_flushes = true;
   /// What the driver offers. `target` says which of it pays.
   bool has_out_of_order_queues = false;
   bool has_command_buffers = false;

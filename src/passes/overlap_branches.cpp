@@ -29,8 +29,9 @@ struct Costs {
   double margin = 0;
 };
 
+/// As measured on an H100, where a launch takes the host 6 microseconds.
 constexpr Costs kGpuCosts{
-    .launch = 8500, .event = 3000, .wait = 3500, .gap = 3000, .crossing = 5000, .margin = 3000};
+    .launch = 11000, .event = 3000, .wait = 2000, .gap = 2500, .crossing = 3500, .margin = 3000};
 /// A CPU driver's workers sleep between launches, and its events cost next to nothing.
 constexpr Costs kCpuCosts{.launch = 2000, .wait = 100, .gap = 10000, .margin = 1000};
 

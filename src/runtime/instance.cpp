@@ -215,7 +215,7 @@ void Instance::launch(Submission& submission, std::size_t step, opencl::Event* d
   try {
     const opencl::Queue& queue = submission.queue(work.queue, plan_->out_of_order);
     queue.launch(bound.kernel, bound.range, bound.is_awaited ? &bound.end : done, waits_);
-    if (bound.is_awaited) queue.flush();
+    if (bound.is_awaited && loaded_->device->description().needs_flushes) queue.flush();
   } catch (const DeviceError& error) {
     throw DeviceError(
         fmt::format("{} on {}: {}", work.name, loaded_->device->info().name, error.what()));
