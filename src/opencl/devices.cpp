@@ -134,6 +134,12 @@ Description describe(cl_platform_id platform, cl_device_id device, int index) {
   if ((floats & kCorrectlyRoundedDivideSqrt) != 0) {
     result.build_options += " -cl-fp32-correctly-rounded-divide-sqrt";
   }
+  // Unlike Intel's extension, the Khronos one declares its functions only from OpenCL C 2.0 on.
+  if (result.target.has_sub_groups &&
+      !contains(text(device, CL_DEVICE_EXTENSIONS), "cl_intel_subgroups")) {
+    const bool is_version_2 = contains(text(device, CL_DEVICE_VERSION), "OpenCL 2.");
+    result.build_options += is_version_2 ? " -cl-std=CL2.0" : " -cl-std=CL3.0";
+  }
   result.binary_format =
       fmt::format("{}\n{}\n{}\n{}\n{}", platform_name, text(platform, CL_PLATFORM_VERSION),
                   result.info.name, text(device, CL_DEVICE_VERSION), result.info.driver);

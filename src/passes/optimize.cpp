@@ -10,10 +10,10 @@ namespace pixweld::passes {
 namespace {
 
 constexpr std::array kOptional{
-    "fuse_stores",    "fold_scales",  "tuned_kernels",       "inline_maps",
-    "choose_layouts", "fuse_loads",   "fuse_stencils",       "inline_stencils",
-    "reuse_memory",   "split_k",      "concurrent_branches", "command_buffers",
-    "tuning_table",   "tensor_cores", "warp_groups",         "fuse_depthwise"};
+    "fuse_stores",     "fold_scales",   "tuned_kernels",       "inline_maps",     "choose_layouts",
+    "fuse_loads",      "fuse_stencils", "inline_stencils",     "reuse_memory",    "split_k",
+    "virtual_padding", "sub_groups",    "concurrent_branches", "command_buffers", "tuning_table",
+    "tensor_cores",    "warp_groups",   "fuse_depthwise"};
 
 void check_names(const std::vector<std::string>& disabled) {
   for (const std::string& name : disabled) {
