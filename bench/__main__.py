@@ -13,10 +13,12 @@ from pathlib import Path
 from typing import Any
 
 import pixweld as pw
-from bench import gains, jobs, models, workers
+from bench import gains, jobs, models, tuning, workers
 from bench.harness import CheckError, Measurement, Peer, Row, Work, measure, medians
 from bench.image_rows import FULL_SIZE, TENTH_SIZE, image_rows
 from bench.rows import ROWS
+
+Record = dict[str, Any]
 
 _LINE = "{:<24}{:>12}  {:<16}{:>10}{:>8}{:>8}{:>10}{:>9}"
 _SCALING_LINE = "{:<24}{:>10}{:>10}{:>8}{:>14}{:>14}{:>8}"
@@ -39,6 +41,13 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument(
         "--seconds", type=float, default=2, help="time for each figure (default: 2)"
+    )
+    parser.add_argument(
+        "--tune",
+        type=float,
+        default=0,
+        metavar="SECONDS",
+        help="first tune each row for this long, and time it both tuned and untuned",
     )
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the figures here")
     instead = parser.add_mutually_exclusive_group()
@@ -130,44 +139,58 @@ def _print_means(measured: list[tuple[Row, Measurement]]) -> None:
             )
 
 
-def _compare(rows: list[Row], device: pw.Device, seconds: float) -> list[dict[str, Any]]:
+def _print_tuning(measured: list[tuple[Row, Measurement]]) -> None:
+    ratios = {
+        row.name: each.variants[tuning.UNTUNED].milliseconds / each.milliseconds
+        for row, each in measured
+        if each.variants
+    }
+    if ratios:
+        listing = ", ".join(f"{name} {ratio:.2f}" for name, ratio in ratios.items())
+        print(f"Untuned time over tuned: {listing}")
+
+
+def _compare(rows: list[Row], device: pw.Device, options: argparse.Namespace) -> list[Record]:
     measured, failures = [], []
-    with workers.prepared(rows, device) as ready:
+    with workers.prepared(rows, device) as ready, tuning.tuned(rows, device, options.tune) as tuned:
         titles = "row", "pixweld", "peer", "its time", "ratio", "error", "launches", "peak MB"
         print(_LINE.format(*titles), flush=True)
         for row in ready:
             try:
-                measured.append((row, measure(row, device, seconds)))
+                variants = tuning.untuned(row, device) if row.name in tuned else {}
+                measured.append((row, measure(row, device, options.seconds, variants)))
             except (CheckError, pw.Error, subprocess.CalledProcessError) as error:
                 failures.append(_failure(row, error))
                 continue
             _print_row(*measured[-1])
     _print_means(measured)
+    _print_tuning(measured)
     return _records(measured) + failures
 
 
-def _gain(rows: list[Row], device: pw.Device, seconds: float) -> list[dict[str, Any]]:
+def _gain(rows: list[Row], device: pw.Device, options: argparse.Namespace) -> list[Record]:
     measured, failures = [], []
-    for row in rows:
-        if not isinstance(row.prepare, Work):
-            continue
-        try:
-            variants = gains.variants(row.prepare, device)
-            measured.append((row, measure(row, device, seconds, variants)))
-        except (CheckError, pw.Error) as error:
-            failures.append(_failure(row, error))
+    with tuning.tuned(rows, device, options.tune):
+        for row in rows:
+            if not isinstance(row.prepare, Work):
+                continue
+            try:
+                variants = gains.variants(row.prepare, device)
+                measured.append((row, measure(row, device, options.seconds, variants)))
+            except (CheckError, pw.Error) as error:
+                failures.append(_failure(row, error))
     print(gains.table({row.name: measurement for row, measurement in measured}), flush=True)
     return _records(measured) + failures
 
 
-def _records(measured: list[tuple[Row, Measurement]]) -> list[dict[str, Any]]:
+def _records(measured: list[tuple[Row, Measurement]]) -> list[Record]:
     return [{"row": row.name, **dataclasses.asdict(each)} for row, each in measured]
 
 
-def _scale(rows: list[Row], device: pw.Device, seconds: float) -> list[dict[str, Any]]:
+def _scale(rows: list[Row], device: pw.Device, options: argparse.Namespace) -> list[Record]:
     print(f"{math.prod(FULL_SIZE) / math.prod(TENTH_SIZE):.2f} times the pixels")
     print(_SCALING_LINE.format("row", "small", "large", "ratio", "small bytes", "large", "ratio"))
-    records: list[dict[str, Any]] = []
+    records: list[Record] = []
     for sizes in zip(*map(image_rows, [(96, 48), TENTH_SIZE, FULL_SIZE]), strict=True):
         name = sizes[0].name
         if all(row.name != name for row in rows):
@@ -175,7 +198,7 @@ def _scale(rows: list[Row], device: pw.Device, seconds: float) -> list[dict[str,
         try:
             # A first size gets a plan of its own, so the two that count come later.
             _, *both = [row.prepare(device) for row in sizes]
-            times, peaks = medians(both, seconds), [job.peak_bytes for job in both]
+            times, peaks = medians(both, options.seconds), [job.peak_bytes for job in both]
         except (CheckError, pw.Error) as error:
             records.append(_failure(sizes[0], error))
             continue
@@ -185,7 +208,7 @@ def _scale(rows: list[Row], device: pw.Device, seconds: float) -> list[dict[str,
     return records
 
 
-def _failure(row: Row, error: Exception) -> dict[str, Any]:
+def _failure(row: Row, error: Exception) -> Record:
     print(f"{row.name:<24}FAILED: {error}", flush=True)
     return {"row": row.name, "failure": str(error)}
 
@@ -200,6 +223,8 @@ def main() -> int:
         devices = [_find_device(choice) for choice in choices] or pw.devices()
     except pw.Error as error:
         parser.error(str(error))
+    if options.tune and options.scaling:
+        parser.error("--tune does not apply to --scaling")
 
     print(f"pixweld {pw.__version__} on {_processor()}, {jobs.CORES} cores")
     print("Medians in ms. The ratio is pixweld's time over the peer's: below 1, pixweld is faster.")
@@ -213,7 +238,7 @@ def main() -> int:
         about = ", ".join(filter(None, [device.type, device.platform, device.driver]))
         print(f"\n{device.name} ({about})")
         chosen = [_with_peers(row, device, set() if options.gains else peers) for row in rows]
-        found = report(chosen, device, options.seconds)
+        found = report(chosen, device, options)
         records += [{"device": device.name, **record} for record in found]
     if options.json:
         options.json.write_text(json.dumps(records, indent=2) + "\n")

@@ -22,7 +22,9 @@ def optimisations() -> list[str]:
 
 def _plan(pipeline: pw.Pipeline[Any], data: Any) -> tuple[object, ...]:
     plan = pipeline.explain(data)
-    return str(plan), plan.peak_bytes, [kernel.source for kernel in plan.kernels]
+    # The lines above the table name what is disabled, even if that changed nothing.
+    steps = str(plan).partition("\n\n")[2]
+    return steps, plan.peak_bytes, [kernel.source for kernel in plan.kernels]
 
 
 def variants(work: Work, device: pw.Device) -> dict[str, Job]:

@@ -19,6 +19,7 @@ from bench import BUILD
 from bench.harness import Job
 
 CORES = len(os.sched_getaffinity(0))
+TABLE_VARIABLE = "PIXWELD_TUNING_TABLE"
 
 # Four times an H100's L2 cache, so that an input has left it before its turn comes again.
 _ROTATED_BYTES = 200_000_000
@@ -107,13 +108,15 @@ def new_process(
 ) -> Job:
     """Starts a process each time. `command` gets the input's file and a folder for output_0.npy.
 
-    If `cold`, each process finds every cache of compiled kernels empty.
+    If `cold`, each process finds every cache of compiled kernels empty, and no tuning table.
     """
     folder = tempfile.TemporaryDirectory()
     source = Path(folder.name) / "input.npy"
     np.save(source, data)
     words = [str(word) for word in command(source, Path(folder.name))]
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join([str(BUILD / "python"), *sys.path])}
+    if cold:
+        environment.pop(TABLE_VARIABLE, None)
 
     def run() -> Path:
         result = Path(folder.name) / "output_0.npy"

@@ -125,3 +125,15 @@ def test_gains_leave_out_what_changes_nothing() -> None:
     lines = gains.table({"row": measurement}).splitlines()
     assert "| `fuse_stencils` |  |" in lines
     assert any(line.startswith("| `fuse_stores` | ") and "+1 launches" in line for line in lines)
+
+
+def test_a_tuned_row_is_checked_and_timed_both_ways(
+    opencl_device: str, tmp_path: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    monkeypatch.delenv(jobs.TABLE_VARIABLE, raising=False)
+    figures = tmp_path / "figures.json"
+    options = ["call", "--devices", opencl_device, "--peers", "", "--seconds", "0", "--tune", "1"]
+    text = subprocess.check_output([sys.executable, "-m", "bench", *options, "--json", figures])
+    (record,) = json.loads(figures.read_text())
+    assert record["variants"]["untuned"]["error"] == 0
+    assert b"Untuned time over tuned: call" in text
