@@ -23,6 +23,7 @@ Json kernels_json(const std::vector<KernelInfo>& kernels, bool with_source) {
                     {"replayed", kernel.replayed},
                     {"tuned", kernel.tuned},
                     {"on_host", kernel.on_host}});
+    if (!kernel.padding.empty()) list.back()["padding"] = kernel.padding;
     if (with_source) list.back()["source"] = kernel.source;
   }
   return list;
@@ -112,6 +113,8 @@ int explain(const Request& request) {
                 {"peak_bytes", explanation.peak_bytes},
                 {"weight_bytes", explanation.weight_bytes},
                 {"notes", explanation.notes},
+                {"optimizations", explanation.optimizations},
+                {"disabled", explanation.disabled},
                 {"bands", explanation.bands}});
     return kSuccess;
   }

@@ -6,6 +6,7 @@
 
 #include "commands.hpp"
 #include "messages.hpp"
+#include "pixweld/optimizations.hpp"
 
 namespace pixweld::cli {
 namespace {
@@ -20,7 +21,10 @@ void add_common_options(CLI::App& app, Request& request) {
          },
          "How networks compute (default: fp32)")
       ->check(CLI::IsMember({"fp32", "fp16"}));
-  app.add_option("--disable", request.compile.disable, "Optimisation passes to leave out")
+  std::string disable_help = "Optimisations to leave out:";
+  for (const OptimizationInfo& each : optimizations())
+    disable_help += "\n" + each.name + ": " + each.help;
+  app.add_option("--disable", request.compile.disable, disable_help)
       ->type_name("PASS,...")
       ->delimiter(',')
       ->allow_extra_args(false);

@@ -10,6 +10,7 @@
 #include "pixweld/io.hpp"
 #include "pixweld/model.hpp"
 #include "pixweld/nn_ops.hpp"
+#include "pixweld/optimizations.hpp"
 #include "pixweld/pipeline.hpp"
 #include "pixweld/registry.hpp"
 #include "pixweld/statistics_ops.hpp"

@@ -1,10 +1,12 @@
 // Compiling and evaluating.
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
 #include <array>
 
 #include "binding.hpp"
+#include "pixweld/optimizations.hpp"
 #include "pixweld/pipeline.hpp"
 #include "pixweld/tuning.hpp"
 
@@ -89,6 +91,8 @@ void bind_explanation(nb::module_& module) {
           "ops", [](const KernelInfo& kernel) { return decode_all(kernel.ops); },
           "The operators and ONNX nodes fused into it.")
       .def_ro("schedule", &KernelInfo::schedule, "The schedule or template, with its parameters.")
+      .def_ro("padding", &KernelInfo::padding,
+              "For a convolution that pads its input: 'logical', 'physical' or 'virtual'.")
       .def_prop_ro(
           "source", [](const KernelInfo& kernel) { return decode(kernel.source); },
           "OpenCL C; empty for a step on the host.")
@@ -108,6 +112,9 @@ void bind_explanation(nb::module_& module) {
       .def_ro("peak_bytes", &Explanation::peak_bytes,
               "Memory for intermediate values and results; neither inputs nor weights.")
       .def_ro("weight_bytes", &Explanation::weight_bytes)
+      .def_ro("optimizations", &Explanation::optimizations,
+              "How often each optimisation acted, for those that did.")
+      .def_ro("disabled", &Explanation::disabled)
       .def_ro("bands", &Explanation::bands,
               "More than 1 when an image is too large for the device's buffers. The rest then "
               "describes one band of it.")
@@ -115,6 +122,15 @@ void bind_explanation(nb::module_& module) {
           "notes", [](const Explanation& explanation) { return decode_all(explanation.notes); },
           "What the user should know, such as why an entry of the tuning table is ignored.")
       .def("__repr__", table);
+
+  module.def(
+      "optimizations",
+      [] {
+        std::map<std::string, std::string> help;
+        for (const OptimizationInfo& each : optimizations()) help[each.name] = each.help;
+        return help;
+      },
+      "What each optimisation does, by the name that `disable` takes.");
 }
 
 }  // namespace

@@ -1,7 +1,7 @@
 """Compiles image operators and ONNX networks, together, into a few fused OpenCL kernels."""
 
 from pixweld import _core, _operators
-from pixweld._core import Explanation, TuneProgress, TuneReport
+from pixweld._core import Explanation, TuneProgress, TuneReport, optimizations
 from pixweld._devices import Device, Stats, devices, stats
 from pixweld._errors import DeviceError, Error, InputError, InternalError
 from pixweld._files import read_image, write_image
@@ -37,6 +37,7 @@ __all__ = [
     "devices",
     "empty",
     "eval",
+    "optimizations",
     "read_image",
     "stats",
     "stencil",

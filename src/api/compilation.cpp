@@ -55,6 +55,7 @@ std::shared_ptr<Compilation> plan_once(const Hash& key,
       ir::Plan plan = codegen::make_plan(lowered, target, tuning);
       plan.tuning_notes = advice.notes(tuning);
       passes::order_steps(plan, lowered, target, options);
+      plan.disabled = options.disable;
       return plan;
     };
     return sizes == Sizes::kFixed ? plan_to_fit(lower, compile, target) : Planned{compile(lower())};

@@ -5,6 +5,7 @@
 #include "api/text.hpp"
 #include "base/check.hpp"
 #include "ir/rewrite.hpp"
+#include "pixweld/optimizations.hpp"
 #include "runtime/plan_values.hpp"
 
 namespace pixweld {
@@ -29,7 +30,23 @@ std::string order_text(const KernelInfo& row) {
 }
 
 std::string schedule_text(const KernelInfo& row) {
-  return row.schedule + (row.tuned ? " (tuned)" : "");
+  return row.schedule + (row.padding.empty() ? "" : fmt::format(", {} padding", row.padding)) +
+         (row.tuned ? " (tuned)" : "");
+}
+
+/// A line for the optimisations that acted, and one for those that were disabled.
+std::string optimizations_text(const Explanation& explanation) {
+  std::string acted;
+  std::string disabled;
+  for (const OptimizationInfo& each : optimizations()) {
+    const auto count = explanation.optimizations.find(each.name);
+    if (count != explanation.optimizations.end())
+      acted +=
+          fmt::format("{} {} {}", acted.empty() ? "Optimisations:" : ",", each.name, count->second);
+    if (std::ranges::count(explanation.disabled, each.name) != 0)
+      disabled += fmt::format("{} {}", disabled.empty() ? "Disabled:" : ",", each.name);
+  }
+  return acted + (acted.empty() ? "" : "\n") + disabled + (disabled.empty() ? "" : "\n");
 }
 
 std::string table(const std::string& heading, const std::vector<KernelInfo>& rows) {
@@ -68,7 +85,10 @@ Explanation explain(const ir::Plan& plan, const Bands* bands, const ir::Target& 
   std::vector<graph::TensorType> types(inputs.size());
   std::ranges::transform(inputs, types.begin(), graph::type_of);
   std::vector<ir::Scalar> parameters = size_parameters(plan, types);
-  Explanation result{.device = target.name};
+  Explanation result{.device = target.name, .disabled = plan.disabled};
+  for (const auto& [name, count] : plan.applied) {
+    if (count > 0) result.optimizations[name] = count;
+  }
   if (bands != nullptr) {
     result.bands = std::ssize(bands->bands);
     const auto rows = [](const Band& band) {
@@ -82,7 +102,8 @@ Explanation explain(const ir::Plan& plan, const Bands* bands, const ir::Target& 
   std::vector<int> positions;  // Of each step among the kernels.
   for (const ir::Step& step : plan.steps) {
     positions.push_back(static_cast<int>(result.kernels.size()));
-    KernelInfo info{.name = step.name, .ops = step.ops, .schedule = step.schedule};
+    KernelInfo info{
+        .name = step.name, .ops = step.ops, .schedule = step.schedule, .padding = step.padding};
     if (const auto* launch = std::get_if<ir::Launch>(&step.work)) {
       if (std::ranges::count(ir::evaluate(launch->groups, parameters), 0) != 0) continue;
       info.source = plan.programs[at(launch->program)].source;
@@ -117,6 +138,7 @@ std::string to_string(const Explanation& explanation) {
     text += fmt::format("Too large for the device's buffers: this runs for each of {} bands.\n",
                         explanation.bands);
   }
+  text += api::optimizations_text(explanation);
   if (count != 0) text += "\n" + api::table("kernel", explanation.kernels);
   if (!explanation.host_steps.empty()) {
     text += "\n" + api::table("step on the host", explanation.host_steps);

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "ir/placement.hpp"
+
 namespace pixweld::codegen {
 
 std::vector<int> Hazards::add(int step, int id) {
@@ -22,8 +24,7 @@ std::vector<int> Hazards::add(int step, int id) {
 }
 
 void Hazards::write(int step, int id, std::set<int>& needs) {
-  const std::optional<ir::Home>& home = graph_[id].home;
-  const int tenant = home ? home->group : id;
+  const int tenant = ir::group_of(graph_, id);
   Tenancy& tenancy = tenancies_[buffers_.at(id)];
   if (std::exchange(tenancy.tenant, tenant) != tenant)
     tenancy.former_users = std::exchange(tenancy.users, {});

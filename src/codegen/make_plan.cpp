@@ -29,12 +29,15 @@ class Planner {
   ir::Plan run() {
     Hazards hazards(graph_, buffers_);
     plan_.parameters = graph_.parameters;
+    plan_.applied = graph_.applied;
     for (const int id : graph_.outputs)
       plan_.outputs.push_back({graph_[id].dtype, graph_[id].shape});
     for (const int id : ir::live_nodes(graph_)) {
       const ir::Node& node = graph_[id];
       if (node.is_stage) continue;
-      buffers_[id] = add_buffer(id);
+      const auto [group, is_new] = groups_.try_emplace(ir::group_of(graph_, id));
+      if (is_new) group->second = add_buffer(id);
+      buffers_[id] = group->second;
       if (!node.value.defined() || std::ranges::count(node.shape, ir::Expr(0)) != 0) continue;
       const std::size_t first = plan_.steps.size();
       add_steps(id);
@@ -48,17 +51,18 @@ class Planner {
   int add_buffer(int id) {
     const ir::Node& node = graph_[id];
     const int next = static_cast<int>(plan_.buffers.size());
-    ir::Buffer buffer{.bytes = ir::byte_size(node)};
+    const auto output = std::ranges::find(graph_.outputs, ir::group_of(graph_, id),
+                                          [&](int each) { return ir::group_of(graph_, each); });
+    ir::Buffer buffer{.bytes = ir::byte_size(node), .zeroed = node.home && node.home->zeroed};
     if (node.kind == ir::NodeKind::kInput) {
       buffer.role = ir::BufferRole::kInput;
       buffer.position = node.input;
     } else if (node.kind == ir::NodeKind::kConstant) {
       buffer.role = ir::BufferRole::kConstant;
       buffer.data = node.data;
-    } else if (graph_.is_output(id)) {
+    } else if (output != graph_.outputs.end()) {
       buffer.role = ir::BufferRole::kOutput;
-      buffer.position =
-          static_cast<int>(std::ranges::find(graph_.outputs, id) - graph_.outputs.begin());
+      buffer.position = static_cast<int>(output - graph_.outputs.begin());
     } else if (node.shared_buffer >= 0) {
       const int shared = shared_.try_emplace(node.shared_buffer, next).first->second;
       if (shared != next) {
@@ -84,6 +88,7 @@ class Planner {
       step.ops.push_back(origin.name.empty() ? origin.op : origin.op + " " + origin.name);
     }
     step.name = kernel_name(ops);
+    step.padding = node.kernel.padding;
     for (const int source : ir::step_sources(graph_, id)) step.reads.push_back(buffers_.at(source));
     step.writes = {buffers_.at(id)};
     for (const int source : ir::sources(node)) {
@@ -148,8 +153,9 @@ class Planner {
   const ir::Target& target_;
   ir::Tuning& tuning_;
   ir::Plan plan_;
-  /// The plan's buffer for each node, and for each Node::shared_buffer.
+  /// The plan's buffer for each node, each group of them, and each Node::shared_buffer.
   std::map<int, int> buffers_;
+  std::map<int, int> groups_;
   std::map<int, int> shared_;
 };
 

@@ -55,7 +55,7 @@ std::optional<Span> as_half_bits(Unit& unit, const Span& span) {
                   span.lanes));
   Span bits = span;
   bits.dtype = DType::kUint16;
-  bits.buffer = fmt::format("(__global ushort*){}", span.buffer);
+  bits.buffer = fmt::format("({} ushort*){}", span.space, span.buffer);
   return bits;
 }
 

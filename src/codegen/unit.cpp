@@ -6,6 +6,7 @@
 #include "base/check.hpp"
 #include "codegen/syntax.hpp"
 #include "ir/linear.hpp"
+#include "ir/placement.hpp"
 
 namespace pixweld::codegen {
 namespace {
@@ -78,7 +79,7 @@ std::string Unit::declare_stage(int node, DType dtype, const char* space, std::i
 std::int64_t Unit::size_alignment(int node) const {
   const ir::Node& held = graph_[node];
   return held.is_stage ? 16
-                       : ir::known_alignment(ir::product(held.shape)) *
+                       : ir::known_alignment(ir::buffer_elements(held)) *
                              static_cast<std::int64_t>(dtype_size(held.dtype));
 }
 
@@ -87,7 +88,12 @@ Span Unit::buffer(int node, DType dtype) {
   const auto place = static_cast<std::size_t>(
       std::ranges::find(buffers_, node, &BufferArgument::node) - buffers_.begin());
   if (place == buffers_.size()) buffers_.push_back({node, dtype});
-  return {.buffer = buffer_name(place), .dtype = dtype};
+  return {.buffer = buffer_name(place), .dtype = dtype, .space = space_of(node)};
+}
+
+const char* Unit::space_of(int node) const {
+  const std::vector<int>& constants = graph_[buffers_.front().node].constant_sources;
+  return std::ranges::count(constants, node) != 0 ? "__constant" : "__global";
 }
 
 std::string Unit::scalar(const ir::Expr& value) {
@@ -118,7 +124,7 @@ Generated Unit::finish(const std::string& body, ir::Extents groups, Shape group_
     arguments.push_back(buffer_name(place));
     const bool is_written = place == 0 || graph_[node].kind == ir::NodeKind::kScratch;
     pointers.push_back(
-        fmt::format("__global {}{}*", is_written ? "" : "const ", memory_type(dtype)));
+        fmt::format("{} {}{}*", space_of(node), is_written ? "" : "const ", memory_type(dtype)));
     parameters.push_back(pointers.back() + " " + arguments.back());
   }
   for (std::size_t i = 0; i < scalars_.size(); ++i) {

@@ -57,6 +57,8 @@ class Unit {
     DType dtype;
   };
 
+  [[nodiscard]] const char* space_of(int node) const;
+
   const ir::Target& target_;
   const ir::Graph& graph_;
   std::vector<std::string> ops_;

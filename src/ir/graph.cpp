@@ -43,7 +43,7 @@ void rewrite_loads(Node& node, const std::function<Expr(const Expr&)>& replace) 
 }
 
 std::vector<int> sources(const Node& node) {
-  std::vector<int> ids;
+  std::vector<int> ids = node.parts;
   for (const Expr& expr : expressions(node)) {
     for (const Expr& found : find_all(expr, Op::kLoad)) ids.push_back(found->id);
   }

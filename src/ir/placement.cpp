@@ -24,12 +24,22 @@ std::vector<int> memory_order(const Node& node) {
 }
 
 Expr position(const Node& node, const Indices& at) {
+  if (node.home) return substitute(node.home->position, at);
   const std::vector<int> order = memory_order(node);
   return flatten(in_order(at, order), in_order(node.shape, order));
 }
 
+Expr buffer_elements(const Node& node) {
+  return node.home ? Expr(node.home->elements) : product(node.shape);
+}
+
 Expr byte_size(const Node& node) {
-  return cast(DType::kInt64, product(node.shape)) * dtype_size(node.dtype);
+  return cast(DType::kInt64, buffer_elements(node)) * dtype_size(node.dtype);
+}
+
+int group_of(const Graph& graph, int id) {
+  const std::optional<Home>& home = graph[id].home;
+  return home ? home->group : id;
 }
 
 Expr place_loads(const Graph& graph, const Expr& expr) {
@@ -57,7 +67,7 @@ FlatMap place(const Graph& graph, int id) {
   return {.extents = extents,
           .value = place_loads(graph, substitute(node.value, at)),
           .buffer = id,
-          .position = flatten(loops, extents)};
+          .position = position(node, at)};
 }
 
 std::optional<StridedView> as_strided_view(const Graph& graph, const Expr& element,

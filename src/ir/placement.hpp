@@ -11,8 +11,11 @@ namespace pixweld::ir {
 std::vector<int> memory_order(const Node& node);
 /// Where an element lies in the node's buffer, in elements.
 Expr position(const Node& node, const Indices& at);
-/// The size of the node's buffer, as int64.
+/// The size of the node's buffer: in elements, and in bytes as int64.
+Expr buffer_elements(const Node& node);
 Expr byte_size(const Node& node);
+/// A node's id that is the same for all the nodes that lie side by side in one buffer.
+int group_of(const Graph& graph, int id);
 
 /// The expression with each load's coordinates replaced by its position. Loads from stages
 /// are left to the schedule that gives the stages their memory.

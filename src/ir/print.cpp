@@ -17,6 +17,11 @@ std::string node_text(const Node& node) {
   if (node.kind == NodeKind::kInput) return fmt::format("input {}", node.input);
   if (node.kind == NodeKind::kConstant) return "constant";
   if (node.kind == NodeKind::kScratch) return "scratch";
+  if (node.kind == NodeKind::kJoin) {
+    std::string text = "join";
+    for (const int part : node.parts) text += fmt::format(" n{}", part);
+    return text;
+  }
   if (node.kind == NodeKind::kMap) return to_string(node.value);
   std::string text = fmt::format("{} {}", node.kernel.problem, node.kernel.implementation);
   for (const Operand& operand : node.kernel.operands) {

@@ -45,7 +45,8 @@ ir::Kernel Convolution::kernel() const {
           .attributes = attributes(),
           .operands = {{.name = "input", .shape = {}, .value = {}},
                        {.name = "weights", .shape = {}, .value = {}}},
-          .domain = {batch, out_height, out_width, filters}};
+          .domain = {batch, out_height, out_width, filters},
+          .padding = padded() ? "logical" : ""};
 }
 
 }  // namespace pixweld::kernels

@@ -38,6 +38,7 @@ Convolution pad_input(Setup& setup) {
   problem.height = shape[1];
   problem.width = shape[2];
   problem.pad_top = problem.pad_left = 0;
+  setup.kernel().padding = "physical";
   setup.kernel().attributes = problem.attributes();
   return problem;
 }

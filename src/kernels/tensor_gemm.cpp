@@ -125,7 +125,6 @@ void configure(Setup& setup, const ir::Target& target, const ir::Attributes& tun
                           {"keeps_input", taps > 1 ? 1 : 0},
                           {"padded", problem.padded() ? 1 : 0},
                           {"emulated", target.matrix_units == ir::MatrixUnits::kEmulated ? 1 : 0}});
-  if (problem.padded()) kernel.padding = "logical";
   setup.launch(tiling.groups(problem), tiling.items());
 }
 

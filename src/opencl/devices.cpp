@@ -85,6 +85,10 @@ ir::Target describe_target(cl_device_id device, bool is_cpu) {
       std::max(1, static_cast<int>(property<std::size_t>(device, CL_DEVICE_MAX_WORK_GROUP_SIZE)));
   target.local_memory_bytes =
       static_cast<std::int64_t>(property<cl_ulong>(device, CL_DEVICE_LOCAL_MEM_SIZE));
+  target.constant_memory_bytes =
+      static_cast<std::int64_t>(property<cl_ulong>(device, CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE));
+  target.max_constant_arguments =
+      static_cast<int>(property<cl_uint>(device, CL_DEVICE_MAX_CONSTANT_ARGS));
   // No argument is wider than a 64-bit pointer.
   target.max_arguments =
       static_cast<int>(property<std::size_t>(device, CL_DEVICE_MAX_PARAMETER_SIZE) / 8);

@@ -1,6 +1,7 @@
 #include "passes/analysis.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "ir/cost.hpp"
 #include "ir/rewrite.hpp"
@@ -23,7 +24,7 @@ NodeTable<bool> find_constants(const ir::Graph& graph) {
   for (const int id : ir::live_nodes(graph)) {
     const ir::Node& node = graph[id];
     constant[id] = node.kind == ir::NodeKind::kConstant ||
-                   (node.kind == ir::NodeKind::kMap && !graph.is_output(id) &&
+                   (node.kind == ir::NodeKind::kMap && !graph.is_output(id) && !node.home &&
                     ir::as_shape(node.shape) && ir::find_all(node.value, Op::kParameter).empty() &&
                     std::ranges::all_of(ir::sources(node), [&](int source) {
                       return static_cast<bool>(constant[source]);
@@ -52,6 +53,31 @@ bool has_operand_from(const ir::Node& node, int source) {
     return std::ranges::any_of(ir::find_all(operand.value, Op::kLoad),
                                [&](const Expr& load) { return load->id == source; });
   });
+}
+
+bool is_operand(const ir::Graph& graph, int id, const NodeTable<std::set<int>>& readers) {
+  return std::ranges::any_of(readers[id],
+                             [&](int reader) { return has_operand_from(graph[reader], id); });
+}
+
+std::vector<int> order_by(const std::vector<int>& depths) {
+  std::vector<int> order(depths.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {},
+                           [&](int axis) { return depths[static_cast<std::size_t>(axis)]; });
+  return order;
+}
+
+std::vector<int> order_of_walk(const ir::Indices& coordinates) {
+  std::vector<int> depths;
+  for (const Expr& at : coordinates)
+    depths.push_back(at->variables.empty() ? -1 : at->variables.back());
+  return order_by(depths);
+}
+
+bool fits_buffer(std::int64_t elements, DType dtype, const ir::Target& target) {
+  return elements <= kMaxElements &&
+         elements * static_cast<std::int64_t>(dtype_size(dtype)) <= target.max_buffer_bytes;
 }
 
 bool fits_kernel(const Expr& expr, int max_size) {

@@ -32,6 +32,16 @@ bool is_view(const ir::Node& node);
 bool reads_pointwise(const ir::Graph& graph, int reader, int source);
 /// Whether one of the node's Kernel operands loads from `source`.
 bool has_operand_from(const ir::Node& node, int source);
+/// Whether some Kernel's operand loads from the node.
+bool is_operand(const ir::Graph& graph, int id, const NodeTable<std::set<int>>& readers);
+
+/// The axes by rising depth; a greater depth lies further inside.
+std::vector<int> order_by(const std::vector<int>& depths);
+/// The order that is contiguous for a walk, in row-major order, that visits `coordinates`.
+std::vector<int> order_of_walk(const ir::Indices& coordinates);
+
+/// Whether a tensor that a pass would make is within the limits on one buffer.
+bool fits_buffer(std::int64_t elements, DType dtype, const ir::Target& target);
 /// Whether fused code is still short enough, and has few enough buffers, for one kernel.
 bool fits_kernel(const ir::Expr& expr, int max_size);
 

@@ -1,7 +1,6 @@
 // Convolutions work channels last. This pass carries that order through the Maps between them, so
 // that the transposes around each convolution move nothing.
 #include <algorithm>
-#include <numeric>
 
 #include "ir/cost.hpp"
 #include "ir/placement.hpp"
@@ -13,23 +12,6 @@ namespace pixweld::passes {
 namespace {
 
 using ir::Expr;
-
-/// The axes by rising depth; a greater depth lies further inside.
-std::vector<int> order_by(const std::vector<int>& depths) {
-  std::vector<int> order(depths.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {},
-                           [&](int axis) { return depths[static_cast<std::size_t>(axis)]; });
-  return order;
-}
-
-/// The order that is contiguous for a walk, in row-major order, that visits `coordinates`.
-std::vector<int> order_of_walk(const ir::Indices& coordinates) {
-  std::vector<int> depths;
-  for (const Expr& at : coordinates)
-    depths.push_back(at->variables.empty() ? -1 : at->variables.back());
-  return order_by(depths);
-}
 
 /// The order in which a Map walks its largest source contiguously.
 std::vector<int> inherited_order(const ir::Graph& graph, const ir::Node& node,
@@ -56,11 +38,6 @@ std::vector<int> inherited_order(const ir::Graph& graph, const ir::Node& node,
   return order_by(depths);
 }
 
-bool is_operand(const ir::Graph& graph, int id, const NodeTable<std::set<int>>& readers) {
-  return std::ranges::any_of(readers[id],
-                             [&](int reader) { return has_operand_from(graph[reader], id); });
-}
-
 }  // namespace
 
 void choose_layouts(ir::Graph& graph) {
@@ -68,7 +45,7 @@ void choose_layouts(ir::Graph& graph) {
   const NodeTable<std::set<int>> readers = find_readers(graph);
   for (const int id : ir::live_nodes(graph)) {
     ir::Node& node = graph[id];
-    if (node.kind == ir::NodeKind::kInput || constant[id] || node.host_table ||
+    if (node.kind == ir::NodeKind::kInput || constant[id] || node.host_table || node.home ||
         graph.is_output(id) || is_operand(graph, id, readers)) {
       continue;
     }
@@ -82,6 +59,7 @@ void choose_layouts(ir::Graph& graph) {
     } else {
       node.layout = inherited_order(graph, node, constant);
     }
+    if (!std::ranges::is_sorted(node.layout)) ++graph.applied["choose_layouts"];
   }
 }
 

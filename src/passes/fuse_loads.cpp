@@ -23,18 +23,51 @@ bool suits_raw_access(const ir::Graph& graph, const ir::Operand& operand, const 
   return view && (!operand.access.contiguous || view->strides.back() == 1);
 }
 
+/// The element in the terms of a template's loads: the variable after the last is the lane.
+Expr in_vectors(const ir::Operand& operand, const Expr& element) {
+  const int last = static_cast<int>(operand.shape.size()) - 1;
+  const int lanes = operand.access.lanes;
+  const Expr first = operand.access.aligned ? ir::index(last, operand.shape.back() / lanes) * lanes
+                                            : ir::index(last, operand.shape.back() - lanes + 1);
+  return ir::substitute(element, last, first + ir::index(last + 1, lanes));
+}
+
+bool stays_whole(const Expr& vector, int lane) {
+  return std::ranges::all_of(ir::find_all(vector, ir::Op::kLoad), [&](const Expr& load) {
+    const std::int64_t stride = ir::stride_along(load->operands[0], lane).value_or(-1);
+    return stride == 0 || stride == 1;
+  });
+}
+
+/// For an operand into which an earlier pass has written some work.
+void fuse_views(ir::Graph& graph, int id, ir::Operand& operand, const NodeTable<bool>& constant) {
+  for (const int source : ir::sources({.value = operand.value})) {
+    if (!is_view(graph[source]) || constant[source] || graph[source].host_table) continue;
+    const Expr element = with_inlined(graph, operand.value, source);
+    if (!stays_whole(in_vectors(operand, ir::place_loads(graph, element)),
+                     static_cast<int>(operand.shape.size())))
+      continue;
+    operand.value = element;
+    merge_origins(graph[id], graph[source]);
+  }
+}
+
 bool suits_load_function(const ir::Graph& graph, const ir::Operand& operand, const Expr& element) {
   constexpr int kMaxSize = 60;
   // A pass through memory, with its share of a launch.
   constexpr double kCopyCost = 8 * ir::kMemoryCost;
-  const int last_axis = static_cast<int>(operand.shape.size()) - 1;
-  const bool vectors_stay_whole = std::ranges::all_of(
-      ir::find_all(ir::place_loads(graph, element), ir::Op::kLoad), [&](const Expr& load) {
-        const std::int64_t stride = ir::stride_along(load->operands[0], last_axis).value_or(-1);
-        return operand.access.lanes == 1 || stride == 0 || stride == 1;
-      });
-  if (!vectors_stay_whole || !fits_kernel(element, kMaxSize)) return false;
+  const int lane = static_cast<int>(operand.shape.size());
+  const Expr vector = in_vectors(operand, ir::place_loads(graph, element));
+  if (!stays_whole(vector, lane) || !fits_kernel(element, kMaxSize)) return false;
   if (ir::as_strided_view(graph, element, operand.shape)) return true;
+  // A whole vector that comes from one of two places is still one load.
+  const auto is_plain = [](const Expr& value) {
+    return value->op == ir::Op::kLoad && !value->operands[0]->reads_memory;
+  };
+  if (operand.access.lanes > 1 && vector->op == ir::Op::kSelect &&
+      !vector->operands[0]->reads_memory && !ir::depends_on(vector->operands[0], lane) &&
+      is_plain(vector->operands[1]) && is_plain(vector->operands[2]))
+    return true;
   return (ir::work(element) - ir::kMemoryCost) * (operand.access.reads - 1) <= kCopyCost;
 }
 
@@ -45,7 +78,10 @@ void fuse_loads(ir::Graph& graph, const ir::Target& target) {
   const NodeTable<std::set<int>> readers = find_readers(graph);
   for (const int id : ir::live_nodes(graph)) {
     for (ir::Operand& operand : graph[id].kernel.operands) {
-      if (operand.value->op != ir::Op::kLoad) continue;
+      if (operand.value->op != ir::Op::kLoad) {
+        if (!operand.access.raw) fuse_views(graph, id, operand, constant);
+        continue;
+      }
       const int source = operand.value->id;
       const ir::Node& before = graph[source];
       if (before.kind != ir::NodeKind::kMap || constant[source] || before.host_table) continue;
@@ -56,6 +92,7 @@ void fuse_loads(ir::Graph& graph, const ir::Target& target) {
       if (!suits || !ir::can_compute(target, element)) continue;
       operand.value = element;
       merge_origins(graph[id], before);
+      ++graph.applied["fuse_loads"];
     }
   }
 }

@@ -71,7 +71,7 @@ class StencilFuser {
   /// If all the node's readers are stencils of one group: the axes of the first.
   [[nodiscard]] std::optional<ir::ImageAxes> joins_group(int id) const {
     const ir::Node& node = graph_[id];
-    if (node.kind != ir::NodeKind::kMap || node.host_table || constant_[id] ||
+    if (node.kind != ir::NodeKind::kMap || node.host_table || node.home || constant_[id] ||
         graph_.is_output(id) || !ir::can_compute(target_, node.value)) {
       return std::nullopt;
     }
@@ -115,6 +115,7 @@ class StencilFuser {
                           shared_work(node, node.value, ir::image_axes(node.shape).value(), side);
     if (shared_work(reader, fused, axes, side) > staged) return false;
     reader.value = fused;
+    ++graph_.applied["inline_stencils"];
     merge_origins(graph_[root], node);
     for (const int source : ir::sources(node)) {
       readers_[source].erase(id);
@@ -155,6 +156,7 @@ class StencilFuser {
     if (root.stages.size() == 1) root.axes = first_reader_axes;
     root_[id] = root_id;
     node.is_stage = true;
+    ++graph_.applied["fuse_stencils"];
     node.axes = ir::image_axes(node.shape).value();
     node.layout.clear();
     node.value = value;

@@ -50,6 +50,7 @@ void fuse_stores(ir::Graph& graph, const ir::Target& target) {
       readers[source].insert(reader);
     }
     graph[reader] = std::move(*fused);
+    ++graph.applied["fuse_stores"];
   }
 }
 

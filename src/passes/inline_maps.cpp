@@ -6,6 +6,7 @@
 #include "ir/rewrite.hpp"
 #include "ir/stencil.hpp"
 #include "passes/analysis.hpp"
+#include "passes/concatenation.hpp"
 #include "passes/passes.hpp"
 
 namespace pixweld::passes {
@@ -96,14 +97,17 @@ class Inliner {
     }
     reader.value = fused;
     reader.inverse.reset();
-    if (!constant_[id]) merge_origins(reader, node);
+    if (constant_[id]) return true;
+    merge_origins(reader, node);
+    ++graph_.applied["inline_maps"];
     return true;
   }
 
   [[nodiscard]] bool may_inline(int id, int reader_id) const {
     const ir::Node& node = graph_[id];
     const ir::Node& reader = graph_[reader_id];
-    if (node.kind != ir::NodeKind::kMap || node.host_table || has_operand_from(reader, id))
+    if (node.kind != ir::NodeKind::kMap || node.host_table || reader.kind == ir::NodeKind::kJoin ||
+        has_operand_from(reader, id))
       return false;
     const bool only_reader = readers_[id].size() == 1 && !graph_.is_output(id);
     // Work on constants is done once, at compile time. So is a reordering, unless it broadcasts.
@@ -113,7 +117,7 @@ class Inliner {
       if (!broadcasts) return false;
     }
     if (scope_ == Scope::kPointwise) {
-      return only_reader && !node.inverse && !reader.inverse &&
+      return only_reader && !node.inverse && !reader.inverse && !as_concatenation(node) &&
              reads_pointwise(graph_, reader_id, id);
     }
     if (is_view(node) || !node.value->reads_memory) return true;

@@ -1,6 +1,8 @@
 // Half the bytes for a network's weights and activations. Arithmetic stays in float32.
 #include <algorithm>
+#include <map>
 
+#include "ir/placement.hpp"
 #include "ir/rewrite.hpp"
 #include "passes/analysis.hpp"
 #include "passes/passes.hpp"
@@ -14,26 +16,36 @@ bool reads_raw(const ir::Node& node, int source) {
   });
 }
 
+void narrow(ir::Graph& graph, int id, const std::set<int>& readers) {
+  ir::Node& node = graph[id];
+  node.dtype = DType::kFloat16;
+  if (node.value.defined()) node.value = ir::cast(node.dtype, node.value);
+  for (const int reader : readers) {
+    ir::rewrite_loads(graph[reader], [&](const ir::Expr& load) {
+      return load->id == id ? ir::cast(DType::kFloat32, graph.read(id, load->operands)) : load;
+    });
+  }
+}
+
 }  // namespace
 
 void narrow_storage(ir::Graph& graph) {
   const NodeTable<std::set<int>> readers = find_readers(graph);
-  for (const int id : ir::live_nodes(graph)) {
-    ir::Node& node = graph[id];
-    const auto any_reader = [&](const auto& test) {
-      return std::ranges::any_of(readers[id], [&](int reader) { return test(graph[reader], id); });
-    };
-    if (!node.value.defined() || node.dtype != DType::kFloat32 || graph.is_output(id) ||
-        !any_reader(has_operand_from) || any_reader(reads_raw)) {
-      continue;
-    }
-    node.dtype = DType::kFloat16;
-    node.value = ir::cast(node.dtype, node.value);
-    for (const int reader : readers[id]) {
-      ir::rewrite_loads(graph[reader], [&](const ir::Expr& load) {
-        return load->id == id ? ir::cast(DType::kFloat32, graph.read(id, load->operands)) : load;
-      });
-    }
+  const auto any_reader = [&](int id, const auto& test) {
+    return std::ranges::any_of(readers[id], [&](int reader) { return test(graph[reader], id); });
+  };
+  const auto gains = [&](int id) { return any_reader(id, has_operand_from); };
+  const auto may_narrow = [&](int id) {
+    const ir::Node& node = graph[id];
+    return (node.value.defined() || node.kind == ir::NodeKind::kJoin) &&
+           node.dtype == DType::kFloat32 && !graph.is_output(id) && !any_reader(id, reads_raw);
+  };
+  // The nodes in one buffer have one type.
+  std::map<int, std::vector<int>> groups;
+  for (const int id : ir::live_nodes(graph)) groups[ir::group_of(graph, id)].push_back(id);
+  for (const auto& [group, nodes] : groups) {
+    if (std::ranges::none_of(nodes, gains) || !std::ranges::all_of(nodes, may_narrow)) continue;
+    for (const int id : nodes) narrow(graph, id, readers[id]);
   }
 }
 

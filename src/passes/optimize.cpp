@@ -1,31 +1,10 @@
 #include "passes/optimize.hpp"
 
 #include <algorithm>
-#include <array>
 
-#include "base/check.hpp"
 #include "passes/passes.hpp"
 
 namespace pixweld::passes {
-namespace {
-
-constexpr std::array kOptional{
-    "fuse_stores",     "fold_scales",   "tuned_kernels",       "inline_maps",     "choose_layouts",
-    "fuse_loads",      "fuse_stencils", "inline_stencils",     "reuse_memory",    "split_k",
-    "virtual_padding", "sub_groups",    "concurrent_branches", "command_buffers", "tuning_table",
-    "tensor_cores",    "warp_groups",   "fuse_depthwise"};
-
-void check_names(const std::vector<std::string>& disabled) {
-  for (const std::string& name : disabled) {
-    if (std::ranges::count(kOptional, name) != 0) continue;
-    std::string known;
-    for (const std::string_view pass : kOptional)
-      known += fmt::format("{}{}", known.empty() ? "" : ", ", pass);
-    refuse("disable: there is no optional pass '{}'; the passes are {}", name, known);
-  }
-}
-
-}  // namespace
 
 void optimize(ir::Graph& graph, const ir::Target& device, const CompileOptions& options,
               ir::Tuning& tuning) {
@@ -36,12 +15,23 @@ void optimize(ir::Graph& graph, const ir::Target& device, const CompileOptions& 
     return std::ranges::count(options.disable, pass) == 0;
   };
 
+  const bool gpu = target.kind == ir::DeviceKind::kGpu;
   const bool stencils = enabled("fuse_stencils") && target.kind != ir::DeviceKind::kHost;
 
   separate_outputs(graph);
   if (enabled("inline_maps")) merge_pointwise(graph);  // Leaves views whole, for the next pass.
-  if (enabled("fuse_stores")) fuse_stores(graph, target);
+  if (enabled("fuse_stores")) {
+    fuse_stores(graph, target);
+    if (enabled("fuse_memory") && push_into_parts(graph)) fuse_stores(graph, target);
+  }
+  // Before its convolutions are taken as siblings. A CPU's template reads from only one place.
+  if (gpu && enabled("fuse_shortcuts")) fuse_shortcuts(graph, target);
   if (enabled("fold_scales")) fold_scales(graph);  // Finds the scales in the fused stores.
+  if (enabled("fuse_siblings")) fuse_siblings(graph, target);
+  if (enabled("fuse_memory")) {
+    scatter_channels(graph, target);
+    fuse_memory(graph, target, enabled("choose_layouts"));
+  }
   if (enabled("fuse_depthwise") && enabled("tuned_kernels")) fuse_depthwise(graph, target);
   select_kernels(graph, target, options.disable, tuning);  // Adds Maps that pack the weights.
   if (enabled("inline_maps")) inline_maps(graph, stencils || !enabled("fuse_stencils"));
@@ -52,7 +42,9 @@ void optimize(ir::Graph& graph, const ir::Target& device, const CompileOptions& 
   if (stencils) fuse_stencils(graph, target, enabled("inline_stencils"));
   if (target.half_precision) narrow_storage(graph);
   fold_constants(graph);  // Late, so that weights are scaled, packed and narrowed in one go.
-  if (enabled("reuse_memory")) reuse_memory(graph);
+  if (gpu && enabled("constant_memory")) use_constant_memory(graph, target);
+  if (enabled("reuse_memory"))
+    reuse_memory(graph, target.overlap != ir::Overlap::kNone && enabled("concurrent_branches"));
 }
 
 }  // namespace pixweld::passes

@@ -9,6 +9,9 @@
 
 namespace pixweld::passes {
 
+/// Refuses a name that optimizations() doesn't list.
+void check_names(const std::vector<std::string>& disabled);
+
 /// Rewrites a lowered graph until each live Map and Kernel is one step for `target`.
 /// `options.device` is not read. Refuses a name in `options.disable` that is no optional pass.
 void optimize(ir::Graph& graph, const ir::Target& device, const CompileOptions& options,

@@ -13,6 +13,16 @@ void separate_outputs(ir::Graph& graph);
 void merge_pointwise(ir::Graph& graph);
 /// Moves the elementwise Maps and rearrangements that follow a Kernel into its store.
 void fuse_stores(ir::Graph& graph, const ir::Target& target);
+/// Moves an elementwise Map from after a concatenation to before it. Returns whether it did.
+bool push_into_parts(ir::Graph& graph);
+/// Makes one convolution of the sum of two 1x1 convolutions.
+void fuse_shortcuts(ir::Graph& graph, const ir::Target& target);
+/// Makes one convolution of the 1x1 convolutions of one input.
+void fuse_siblings(ir::Graph& graph, const ir::Target& target);
+/// Has convolutions write each channel to where a shuffle would have moved it.
+void scatter_channels(ir::Graph& graph, const ir::Target& target);
+/// Has the parts of a concatenation written in place, so that it needs no step.
+void fuse_memory(ir::Graph& graph, const ir::Target& target, bool chooses_layouts);
 /// Multiplies a convolution's weights by the constant scale of each filter, such as batch norm's.
 void fold_scales(ir::Graph& graph);
 /// Makes a depthwise convolution the load function of the 1x1 convolution after it, on GPUs.
@@ -37,7 +47,9 @@ void narrow_storage(ir::Graph& graph);
 void fold_constants(ir::Graph& graph);
 /// The values of one such Map, for a pass that runs before they are folded.
 std::shared_ptr<const HostData> constant_data(const ir::Graph& graph, int id);
+/// Passes small constants to a GPU's Maps in constant memory, where neighbours read them alike.
+void use_constant_memory(ir::Graph& graph, const ir::Target& target);
 /// Lets values whose lives don't overlap share a buffer.
-void reuse_memory(ir::Graph& graph);
+void reuse_memory(ir::Graph& graph, bool branches_overlap);
 
 }  // namespace pixweld::passes

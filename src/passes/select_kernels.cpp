@@ -85,6 +85,7 @@ void select_kernels(ir::Graph& graph, const ir::Target& target,
     kernel.tunables = candidate.tunables;
     kernel.cycles = candidate.cycles;
     for (const std::string_view feature : candidate.features) ++graph.applied[std::string(feature)];
+    if (implementation->tuned) ++graph.applied["tuned_kernels"];
     const auto first_added = static_cast<int>(graph.nodes.size());
     kernels::Setup setup(graph, id);
     implementation->configure(setup, target, candidate.tunables);

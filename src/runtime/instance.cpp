@@ -109,6 +109,10 @@ void Instance::resize_scratch(Submission& submission) {
     if (block != nullptr && (exact ? block->capacity == capacity : block->capacity >= capacity)) {
       continue;
     }
+    if (plan_->buffers[buffer].zeroed) {
+      block = memory.zeros(sizes_[buffer]);
+      continue;
+    }
     // Another plan would overwrite a table in the lane's shared scratch.
     block = use.is_table ? memory.allocate(sizes_[buffer])
                          : submission.scratch(memory, sizes_[buffer], blocks_);

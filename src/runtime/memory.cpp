@@ -70,6 +70,14 @@ std::shared_ptr<const Block> Memory::allocate(std::size_t size) {
   return blocks_.allocate(capacity_for(size));
 }
 
+std::shared_ptr<const Block> Memory::zeros(std::size_t size) {
+  const std::shared_ptr<HostData> contents = HostData::allocate(size);
+  std::fill_n(contents->data(), size, std::byte{});
+  std::shared_ptr<const Block> block = allocate(size);
+  write_now(*block, *contents);
+  return block;
+}
+
 std::shared_ptr<const Block> Memory::wrap(const std::shared_ptr<const HostData>& data) {
   const opencl::Description& device = context_->device();
   const auto address = reinterpret_cast<std::uintptr_t>(data->data());

@@ -43,6 +43,8 @@ class Memory {
   std::shared_ptr<const Block> take(std::size_t size);
   /// A block outside the pool, which may be dropped while commands use it.
   std::shared_ptr<const Block> allocate(std::size_t size);
+  /// The same, filled with zeros.
+  [[nodiscard]] std::shared_ptr<const Block> zeros(std::size_t size);
   /// The data itself as a read-only block; null if the device cannot use it where it is.
   std::shared_ptr<const Block> wrap(const std::shared_ptr<const HostData>& data);
   /// A read-only block, ready for any queue, and shared by all who ask for equal contents.

@@ -162,9 +162,88 @@ class _Builder:
             add("Pad", [x, pads, np.float32(0.5), [axis]], size + sum(pads), mode=mode)
 
 
-def random_network(seed: int) -> tuple[onnx.ModelProto, dict[str, Any]]:
+class _BranchBuilder(_Builder):
+    """Also makes the blocks of Inception, ResNet, DenseNet, ShuffleNet and YOLO, oddly varied."""
+
+    def last(self) -> str:
+        return list(self.shapes)[-1]
+
+    def layer(self, x: str, filters: int = 0, size: int = 1, stride: int = 1) -> str:
+        """A convolution that keeps the image's size but for its stride, with a random ending."""
+        batch, channels, *sides = self.shapes[x]
+        groups = channels if size > 1 and not filters and self.random.random() < 0.3 else 1
+        filters = filters or (groups if groups > 1 else self.random.choice([*_CHANNELS, 8, 16]))
+        weights = (filters, channels // groups, size, size)
+        inputs = [x, self.noise(weights, np.prod(weights[1:]) ** -0.5, as_input=0.03)]
+        if self.random.random() < 0.8:
+            inputs.append(self.noise((filters,), as_input=0.03))
+        shape = (batch, filters, *((side - 1) // stride + 1 for side in sides))
+        self.add("Conv", inputs, shape, pads=[size // 2] * 4, strides=[stride] * 2, group=groups)
+        for ending, chance in (self.normalize, 0.3), (self.activate, 0.4):
+            if self.random.random() < chance:
+                ending(self.last(), shape)
+        return self.last()
+
+    def concat(self, parts: list[str]) -> str:
+        batch, _, *sides = self.shapes[parts[0]]
+        channels = sum(self.shapes[part][1] for part in parts)
+        return self.add("Concat", parts, (batch, channels, *sides), axis=1)
+
+    def inception(self, x: str, shape: Shape) -> None:
+        branches = [
+            lambda: self.layer(x),
+            lambda: self.layer(self.layer(x), size=3),
+            lambda: self.layer(self.layer(x), size=3),
+            lambda: self.add("MaxPool", [x], shape, kernel_shape=[3, 3], pads=[1] * 4),
+            lambda: self.concat([self.layer(x), self.layer(x, size=3)]),
+            lambda: x,
+        ]
+        count = self.random.randint(2, 4)
+        self.concat([branch() for branch in self.random.choices(branches, k=count)])
+
+    def shortcut(self, x: str, shape: Shape) -> None:
+        filters, stride = self.random.choice(_CHANNELS), self.random.choice([1, 2, 3])
+        x = self.random.choice([x, self.layer(x, 8)])
+        inner = self.layer(x, self.random.choice([8, 16, 24]), 3, stride)
+        terms = [self.layer(inner, filters), self.layer(x, filters, 1, stride)]
+        self.add(self.random.choice(["Add", "Add", "Add", "Sub"]), terms, self.shapes[terms[0]])
+
+    def dense(self, x: str, shape: Shape) -> None:
+        nests, parts = self.random.random() < 0.5, [x]
+        for _ in range(self.random.randint(1, 3)):
+            parts.append(self.layer(x, size=self.random.choice([1, 3])))
+            x = self.concat([x, parts[-1]] if nests else parts)
+
+    def shuffle(self, x: str, shape: Shape) -> None:
+        half = self.random.choice([1, 3, 4, 10])
+        parts = [self.layer(x, half), self.layer(x, half)]
+        for _ in range(self.random.randint(1, 4)):
+            pairs = [self.concat(parts), self.constant([shape[0], 2, half, *shape[2:]])]
+            dealt = self.add("Transpose", [self.add("Reshape", pairs)], perm=[0, 2, 1, 3, 4])
+            sizes = (shape[0], 2 * half, *shape[2:])
+            x = self.add("Reshape", [dealt, self.constant(sizes)], sizes)
+            kept, taken = self.cut(x, [half, half])
+            parts = [kept, self.layer(taken, half)]
+        self.layer(self.random.choice([x, self.concat(parts)]), size=3)
+
+    def cut(self, x: str, sizes: list[int]) -> list[str]:
+        parts = [f"{x}_{half}" for half in "ab"]
+        self.nodes.append(helper.make_node("Split", [x, self.constant(sizes)], parts, axis=1))
+        for part, size in zip(parts, sizes, strict=True):
+            self.shapes[part] = (self.shapes[x][0], size, *self.shapes[x][2:])
+        return parts
+
+    def split(self, x: str, shape: Shape) -> None:
+        sizes = self.random.choices(_CHANNELS, k=2)
+        parts = self.cut(self.layer(x, sum(sizes)), sizes)
+        branch = self.layer(parts[1], sizes[1], 3)
+        parts.append(self.add("Add", [branch, parts[1]], self.shapes[branch]))
+        self.concat(self.random.choice([parts, parts, parts[1:], self.random.sample(parts, 2)]))
+
+
+def random_network(seed: int, branches: bool = False) -> tuple[onnx.ModelProto, dict[str, Any]]:
     """A model, and inputs for it."""
-    graph = _Builder(seed)
+    graph = _BranchBuilder(seed)
     random = graph.random
     shape = (
         random.choice([1, 1, 2, 3]),
@@ -174,7 +253,9 @@ def random_network(seed: int) -> tuple[onnx.ModelProto, dict[str, Any]]:
     graph.shapes[graph.noise(shape, as_input=1)] = shape
     makers = [graph.convolve, graph.combine, graph.along_axis] * 3
     makers += [graph.multiply, graph.activate, graph.normalize, graph.transpose, graph.reshape] * 2
-    for _ in range(random.randint(2, 12)):
+    if branches:
+        makers += [graph.inception, graph.shortcut, graph.dense, graph.split, graph.shuffle] * 7
+    for _ in range(random.randint(2, 4 if branches else 12)):
         names = [name for name, sizes in graph.shapes.items() if np.prod(sizes) < 50000]
         x = random.choice([names[-1], names[-1], random.choice(names)])
         random.choice([*makers, graph.pool])(x, graph.shapes[x])

@@ -37,8 +37,8 @@ class Network:
         variance = self.constant(self.random.uniform(0.5, 2, channels).astype(np.float32))
         return self.node("BatchNormalization", x, *(self.normal(channels) for _ in "sbm"), variance)
 
-    def check(self, folder, tolerance=1e-5, **options):
-        """Compares the last node's value, and gives the kernels."""
+    def save(self, folder):
+        """Writes the model, whose output is the last node's value."""
         port = helper.make_tensor_value_info
         output = port(self.nodes[-1].output[0], onnx.TensorProto.FLOAT, None)
         source = port("x", onnx.TensorProto.FLOAT, self.x.shape)
@@ -46,6 +46,11 @@ class Network:
         model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=8)
         path = folder / "model.onnx"
         onnx.save(model, path)
+        return path
+
+    def check(self, folder, tolerance=1e-5, **options):
+        """Compares the last node's value, and gives the kernels."""
+        path = self.save(folder)
         pipeline = pw.compile(pw.Model(path), **options)
         expected = onnxruntime.InferenceSession(path).run(None, {"x": self.x})[0]
         assert relative_error(pipeline(self.x).numpy(), expected) < tolerance

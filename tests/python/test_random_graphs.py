@@ -5,8 +5,10 @@ PIXWELD_TEST_SEEDS=N multiplies their number by N, for a longer search.
 """
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from random import Random
+from typing import Any
 
 import numpy as np
 from onnx_graphs import load, run_onnx_runtime
@@ -31,15 +33,32 @@ def test_programs_match_numpy_at_several_sizes(schedule: str) -> None:
                 np.testing.assert_array_equal(result.numpy(), reference, message, strict=True)
 
 
+def assert_close(results: Sequence[Any], references: Sequence[Any], message: str) -> None:
+    for result, reference in zip(results, references, strict=True):
+        assert result.shape == reference.shape, message
+        # An output may be all zeros, or what is left when terms near 1 cancel.
+        bound = 1e-4 * np.linalg.norm(reference) + 1e-6 * np.sqrt(reference.size)
+        assert np.linalg.norm(np.asarray(result) - reference) <= bound, message
+
+
 def test_networks_match_onnx_runtime(schedule: str, tmp_path: Path) -> None:
     for seed in seeds(schedule, on_host=300, elsewhere=1):
         model, inputs = random_network(seed)
         results = load(model, tmp_path).run(None, inputs)
-        for result, reference in zip(results, run_onnx_runtime(model, inputs), strict=True):
-            assert result.shape == reference.shape, f"seed {seed}"
-            # An output may be all zeros, or what is left when terms near 1 cancel.
-            bound = 1e-4 * np.linalg.norm(reference) + 1e-6 * np.sqrt(reference.size)
-            assert np.linalg.norm(result - reference) <= bound, f"seed {seed}"
+        assert_close(results, run_onnx_runtime(model, inputs), f"seed {seed}")
+
+
+def test_branching_networks_match_with_each_optimization_disabled(
+    schedule: str, tmp_path: Path
+) -> None:
+    names = list(pw.optimizations())
+    for seed in seeds(schedule, on_host=200, elsewhere=1):
+        model, inputs = random_network(seed, branches=True)
+        references, network = run_onnx_runtime(model, inputs), load(model, tmp_path)
+        for disable in [], [names[seed % len(names)]]:
+            results = pw.compile(network, disable=disable)(*inputs.values())
+            results = results if isinstance(results, tuple) else [results]
+            assert_close(results, references, f"seed {seed} without {disable}")
 
 
 def test_terms_that_cancel_are_still_read_in_bounds(device: str) -> None:

@@ -1,0 +1,48 @@
+// The one list of the names that `disable` takes.
+#include <algorithm>
+
+#include "base/check.hpp"
+#include "passes/optimize.hpp"
+#include "pixweld/optimizations.hpp"
+
+namespace pixweld {
+
+const std::vector<OptimizationInfo>& optimizations() {
+  static const std::vector<OptimizationInfo> all{
+      {"fuse_stores", "Moves the elementwise work after a convolution into its store"},
+      {"fuse_shortcuts", "Makes one convolution of the sum of two 1x1 convolutions"},
+      {"fold_scales", "Multiplies weights by each filter's scale, such as batch norm's"},
+      {"fuse_siblings", "Makes one convolution of the 1x1 convolutions of one input"},
+      {"fuse_memory", "Writes the parts of a concatenation in place"},
+      {"fuse_depthwise", "Runs a depthwise convolution in one launch with its neighbour"},
+      {"tuned_kernels", "Picks a fast template for each convolution, not the plain one"},
+      {"tuning_table", "Takes a kernel's parameters from the results of tuning"},
+      {"tensor_cores", "Multiplies float16 on a GPU's matrix units"},
+      {"warp_groups", "Uses the larger matrix instructions that several warps share"},
+      {"virtual_padding", "Reads a convolution's windows from a zero-bordered local tile"},
+      {"sub_groups", "Shares a convolution's operands within a sub-group"},
+      {"split_k", "Shares a convolution's long sums among work-items"},
+      {"inline_maps", "Computes a value inside its reader, with no buffer"},
+      {"choose_layouts", "Keeps channels last between convolutions"},
+      {"fuse_loads", "Moves views and cheap work into a convolution's loads"},
+      {"fuse_stencils", "Keeps what only nearby pixels read in a tile or strip"},
+      {"inline_stencils", "Recomputes such a value where neighbours share the work"},
+      {"constant_memory", "Passes small constants in a GPU's constant memory"},
+      {"reuse_memory", "Lets values whose lives don't overlap share a buffer"},
+      {"concurrent_branches", "Runs independent launches at the same time"},
+      {"command_buffers", "Records launches once, and replays them"},
+  };
+  return all;
+}
+
+void passes::check_names(const std::vector<std::string>& disabled) {
+  for (const std::string& name : disabled) {
+    if (std::ranges::count(optimizations(), name, &OptimizationInfo::name) != 0) continue;
+    std::string known;
+    for (const OptimizationInfo& each : optimizations())
+      known += fmt::format("{}{}", known.empty() ? "" : ", ", each.name);
+    refuse("disable: there is no optional pass '{}'; the passes are {}", name, known);
+  }
+}
+
+}  // namespace pixweld
