@@ -44,6 +44,15 @@ std::string prelude(const ir::Target& target, const std::string& code) {
       "#define FLOATS_1 float\n";
   for (int lanes = 2; lanes <= 16; lanes *= 2)
     text += fmt::format("#define FLOATS_{0} float{0}\n", lanes);
+  if (code.find("PREFETCH") != std::string::npos) {
+    // CPU drivers' own prefetch() does nothing, or is a call that spills every sum.
+    text +=
+        "#if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))\n"
+        "#define PREFETCH(pointer) __builtin_prefetch((const void*)(size_t)(pointer), 0, 2)\n"
+        "#else\n"
+        "#define PREFETCH(pointer) (void)(pointer)\n"
+        "#endif\n";
+  }
   return text +
          (target.has_clang_vectors
               ? "#define CONVERT(type, x) __builtin_convertvector(x, type)\n" + wide_types(code)

@@ -1,5 +1,7 @@
 #include "kernels/implementation.hpp"
 
+#include <algorithm>
+#include <limits>
 #include <map>
 
 #include "ir/rewrite.hpp"
@@ -61,9 +63,21 @@ void Setup::launch(const ir::Expr& groups, std::int64_t group_size, const char* 
 
 const std::vector<Implementation>& implementations() {
   static const std::vector<Implementation> all{
-      host_convolution(),  depthwise(), register_block(), tensor_gemm(),    tiled_gemm(),
-      plain_convolution(), histogram(), integral_bands(), integral_tiles(), hysteresis()};
+      host_convolution(), depthwise(),      register_block(),
+
+      tensor_gemm(),      tiled_gemm(),     plain_convolution(), histogram(),
+      integral_bands(),   integral_tiles(), hysteresis()};
   return all;
+}
+
+double fewest_cycles(const ir::Kernel& kernel, const ir::Target& target) {
+  double best = std::numeric_limits<double>::infinity();
+  for (const Implementation& implementation : implementations()) {
+    if (implementation.problem != kernel.problem) continue;
+    for (const Candidate& candidate : implementation.candidates(kernel, target))
+      best = std::min(best, candidate.cycles);
+  }
+  return best;
 }
 
 std::string_view template_source(std::string_view name) {

@@ -8,6 +8,7 @@
 //   store(..., value)  applies whatever is fused after the kernel, and writes a vector
 //   PARAMETERS, ARGUMENTS       what an INLINE function of its own takes, to load or store
 //   MIN(a, b)          faster than min() on CPU drivers
+//   PREFETCH(pointer)  asks a CPU to bring global memory, or any address, into its cache
 //   FLOATS(n)          the type of n floats
 //
 // A raw Kernel's template has no load or store functions, and no strides. Instead it sees:
@@ -88,6 +89,8 @@ inline ir::Expr parts_of(const ir::Expr& count, const ir::Expr& size) {
 
 /// Of two candidates with the same estimate, the earlier one wins.
 const std::vector<Implementation>& implementations();
+/// The lowest estimate of any candidate.
+double fewest_cycles(const ir::Kernel& kernel, const ir::Target& target);
 /// The text of NAME.cl.
 std::string_view template_source(std::string_view name);
 

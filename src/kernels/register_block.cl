@@ -1,11 +1,11 @@
 // Convolution and matrix product for CPUs.
 // A tile is PIXELS consecutive pixels by VECTORS vectors of LANES filters, and lives in registers:
 // each step broadcasts one input value for each pixel against one row of packed weights. A window
-// tap in the padding reads from ZEROS instead of the input. A work-item walks TILES_PER_ITEM tiles.
+// tap in the padding reads from ZEROS instead of the input. The ITEMS work-items share the tiles evenly.
 // Past the last pixel or filter, a tile repeats the ones before, and writes the same values again.
 // Weights: [group and block of filters][row][column][channel][VECTORS * LANES].
-// Tunables: PIXELS, VECTORS, LANES (at most a group's filters), TILES_PER_ITEM, and WEIGHTS_OUTER:
-// whether neighbouring tiles share their weights rather than their pixels.
+// Tunables: PIXELS, VECTORS, LANES (at most a group's filters), and WEIGHTS_OUTER: whether
+// neighbouring tiles share their weights rather than their pixels.
 
 #define GROUP_CHANNELS (CHANNELS / GROUPS)
 #define GROUP_FILTERS (FILTERS / GROUPS)
@@ -14,12 +14,19 @@
 #define GROUP_BLOCKS ((GROUP_FILTERS + VECTORS * LANES - 1) / (VECTORS * LANES))
 #define BLOCKS (GROUPS * GROUP_BLOCKS)
 #define DEPTH (KERNEL_HEIGHT * KERNEL_WIDTH * GROUP_CHANNELS)
+// Between them, a block's strips fetch the next block's weights, this much in each step.
+#define FETCH_BYTES (WEIGHTS_OUTER ? (VECTORS * LANES * 4 + STRIPS - 1) / STRIPS : 0)
+// Whether a run's inputs are evenly spaced. Otherwise unrolling works their places out. Unrolling
+// a large tile makes compilers spill its sums.
+#define IS_DENSE (RUN == 1 || DILATION_X * INPUT_STRIDE_2 == GROUP_CHANNELS * INPUT_STRIDE_3)
+#define UNROLL (!IS_DENSE ? GROUP_CHANNELS : PIXELS * VECTORS > 16 ? 1 : GROUP_CHANNELS <= 4 ? RUN * GROUP_CHANNELS : 2)
+#define FIRST_TILE(item) (uint)((ulong)(item) * (STRIPS * BLOCKS) / ITEMS)
 
 typedef FLOATS(LANES) Vector;
 
 KERNEL {
-  const uint first = get_global_id(0) * TILES_PER_ITEM;
-  for (uint tile = first; tile < first + TILES_PER_ITEM && tile < STRIPS * BLOCKS; ++tile) {
+  const uint last = FIRST_TILE(get_global_id(0) + 1);
+  for (uint tile = FIRST_TILE(get_global_id(0)); tile < last; ++tile) {
     const uint strip = WEIGHTS_OUTER ? tile % STRIPS : tile / BLOCKS;
     const uint block = WEIGHTS_OUTER ? tile / STRIPS : tile % BLOCKS;
     const int group = block / GROUP_BLOCKS;
@@ -38,6 +45,7 @@ KERNEL {
     }
 
     __global const Vector* weights = (__global const Vector*)WEIGHTS + block * (DEPTH * VECTORS);
+    __global const char* next = (__global const char*)(weights + DEPTH * VECTORS) + strip * (DEPTH * FETCH_BYTES);
 #pragma unroll 1
     for (int row = 0; row < KERNEL_HEIGHT; ++row) {
 #pragma unroll 1
@@ -55,8 +63,12 @@ KERNEL {
         }
 #pragma unroll UNROLL
         for (size_t k = 0; k < RUN * GROUP_CHANNELS; ++k) {
-          const ptrdiff_t offset = (ptrdiff_t)(k / GROUP_CHANNELS) * (DILATION_X * INPUT_STRIDE_2) +
-                                   (ptrdiff_t)(k % GROUP_CHANNELS) * INPUT_STRIDE_3;
+          const ptrdiff_t offset = IS_DENSE ? (ptrdiff_t)k * INPUT_STRIDE_3
+                                            : (ptrdiff_t)(k / GROUP_CHANNELS) * (DILATION_X * INPUT_STRIDE_2) +
+                                                  (ptrdiff_t)(k % GROUP_CHANNELS) * INPUT_STRIDE_3;
+#pragma unroll
+          for (int line = 0; line < FETCH_BYTES; line += 64) PREFETCH(next + line);
+          next += FETCH_BYTES;
 #pragma unroll
           for (int i = 0; i < PIXELS; ++i) {
             const Vector value = taps[i][offset];

@@ -1,7 +1,6 @@
 // On a GPU, a depthwise convolution becomes the load function of the 1x1 convolution after it.
 // That saves a launch, and its results never reach global memory.
 #include <algorithm>
-#include <limits>
 
 #include "ir/rewrite.hpp"
 #include "kernels/convolution_setup.hpp"
@@ -60,23 +59,13 @@ Expr written_out(ir::Graph& graph, int id) {
       const Expr y = at[1] * problem.stride_y + (row * problem.dilation_y - problem.pad_top);
       const Expr x = at[2] * problem.stride_x + (column * problem.dilation_x - problem.pad_left);
       const Expr inside = (y >= 0) & (y < problem.height) & (x >= 0) & (x < problem.width);
-      const Expr input = ir::substitute(kernel.operands[kernels::kInput].value,
-                                        {at[0], ir::clamp(y, 0, problem.height - 1),
-                                         ir::clamp(x, 0, problem.width - 1), at[3]});
+      const Expr input = ir::substitute(
+          kernel.operands[kernels::kInput].value,
+          {at[0], ir::clamp(y, 0, problem.height - 1), ir::clamp(x, 0, problem.width - 1), at[3]});
       sum = ir::select(inside, sum + input * graph.read(weights, {row, column, at[3]}), sum);
     }
   }
   return ir::rewrite(graph[id].value, ir::Op::kResult, [&](const Expr&) { return sum; });
-}
-
-double best_cycles(const ir::Kernel& kernel, const ir::Target& target) {
-  double best = std::numeric_limits<double>::infinity();
-  for (const kernels::Implementation& implementation : kernels::implementations()) {
-    if (implementation.problem != kernel.problem) continue;
-    for (const kernels::Candidate& candidate : implementation.candidates(kernel, target))
-      best = std::min(best, candidate.cycles);
-  }
-  return best;
 }
 
 }  // namespace
@@ -93,9 +82,9 @@ void fuse_depthwise(ir::Graph& graph, const ir::Target& target) {
 
     ir::Kernel fused = graph[reader].kernel;
     fused.operands[kernels::kInput].value = element;
-    const double apart = best_cycles(graph[id].kernel, target) + kernels::kLaunchCycles +
-                         best_cycles(graph[reader].kernel, target);
-    if (best_cycles(fused, target) >= apart) continue;
+    const double apart = kernels::fewest_cycles(graph[id].kernel, target) + kernels::kLaunchCycles +
+                         kernels::fewest_cycles(graph[reader].kernel, target);
+    if (kernels::fewest_cycles(fused, target) >= apart) continue;
     graph[reader].kernel = std::move(fused);
     merge_origins(graph[reader], graph[id]);
     ++graph.applied["fuse_depthwise"];
