@@ -96,6 +96,7 @@ std::string_view template_source(std::string_view name);
 
 Implementation depthwise();
 Implementation register_block();
+Implementation winograd();
 Implementation tiled_gemm();
 Implementation tensor_gemm();
 Implementation plain_convolution();
