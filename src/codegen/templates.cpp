@@ -52,8 +52,9 @@ class Accessor {
   }
 
   std::string load_function(const std::string& name, const Expr& element) {
-    emitter_.line(fmt::format("return {};", emitter_.vector(ir::substitute(element, at_))));
-    return function(value_type(DType::kFloat32, lanes_), name, "");
+    const bool takes_result = !ir::find_all(element, ir::Op::kResult).empty();
+    emitter_.line(fmt::format("return {};", emitter_.vector(at_lanes(element))));
+    return function(value_type(DType::kFloat32, lanes_), name, takes_result ? "result" : "");
   }
 
   /// Empty unless the vector is one aligned piece of float16 memory, wherever it is asked for.
@@ -65,11 +66,7 @@ class Accessor {
   }
 
   std::string store_function(const ir::FlatMap& store) {
-    // As a load from no buffer, at the lane, the result counts as a vector.
-    const Expr result = ir::load(-1, DType::kFloat32, {lane_variable(lanes_)});
-    emitter_.bind_result(result, "result");
-    const Expr value = ir::rewrite(ir::substitute(store.value, at_), ir::Op::kResult,
-                                   [&](const Expr&) { return result; });
+    const Expr value = at_lanes(store.value);
     emitter_.store(store.buffer, {{ir::substitute(store.position, at_), value}});
     return function("void", "store", "result");
   }
@@ -94,6 +91,14 @@ class Accessor {
     if (ir::known_alignment(start) % lanes_ != 0) return std::nullopt;
     return fmt::format("{} + {}", unit.buffer(vector->id, vector->dtype).buffer,
                        emitter_.value(start));
+  }
+
+  Expr at_lanes(const Expr& value) {
+    // As a load from no buffer, at the lane, the result counts as a vector.
+    const Expr result = ir::load(-1, DType::kFloat32, {lane_variable(lanes_)});
+    emitter_.bind_result(result, "result");
+    return ir::rewrite(ir::substitute(value, at_), ir::Op::kResult,
+                       [&](const Expr&) { return result; });
   }
 
   std::string function(const std::string& type, const std::string& name,

@@ -4,6 +4,7 @@
 //   KERNEL             the kernel function's heading
 //   load_NAME(...)     an operand's float vector at the given coordinates, which are in bounds
 //   address_NAME(...)  with tensor cores, where those are eight float16 in memory: their address
+//   load_NAME(..., result)      for an operand that is a function of a result of the template's
 //   NAME, NAME_STRIDE_0, ...    instead, for a raw operand: its pointer and strides
 //   store(..., value)  applies whatever is fused after the kernel, and writes a vector
 //   PARAMETERS, ARGUMENTS       what an INLINE function of its own takes, to load or store
@@ -97,6 +98,7 @@ std::string_view template_source(std::string_view name);
 Implementation depthwise();
 Implementation register_block();
 Implementation winograd();
+Implementation convolution_depthwise();
 Implementation tiled_gemm();
 Implementation tensor_gemm();
 Implementation plain_convolution();

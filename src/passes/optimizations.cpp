@@ -17,6 +17,7 @@ const std::vector<OptimizationInfo>& optimizations() {
       {"fuse_depthwise", "Runs a depthwise convolution in one launch with its neighbour"},
       {"tuned_kernels", "Picks a fast template for each convolution, not the plain one"},
       {"tuning_table", "Takes a kernel's parameters from the results of tuning"},
+      {"winograd", "Takes fewer products for a 3x3 convolution on a CPU"},
       {"tensor_cores", "Multiplies float16 on a GPU's matrix units"},
       {"warp_groups", "Uses the larger matrix instructions that several warps share"},
       {"virtual_padding", "Reads a convolution's windows from a zero-bordered local tile"},

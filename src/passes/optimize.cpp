@@ -32,7 +32,10 @@ void optimize(ir::Graph& graph, const ir::Target& device, const CompileOptions& 
     scatter_channels(graph, target);
     fuse_memory(graph, target, enabled("choose_layouts"));
   }
-  if (enabled("fuse_depthwise") && enabled("tuned_kernels")) fuse_depthwise(graph, target);
+  if (enabled("fuse_depthwise") && enabled("tuned_kernels")) {
+    fuse_depthwise(graph, target);
+    fuse_into_depthwise(graph, target);
+  }
   select_kernels(graph, target, options.disable, tuning);  // Adds Maps that pack the weights.
   if (enabled("inline_maps")) inline_maps(graph, stencils || !enabled("fuse_stencils"));
   if (enabled("choose_layouts")) choose_layouts(graph);  // Now that it is known what has a buffer.
