@@ -63,9 +63,11 @@ void Setup::launch(const ir::Expr& groups, std::int64_t group_size, const char* 
 
 const std::vector<Implementation>& implementations() {
   static const std::vector<Implementation> all{
-      host_convolution(), depthwise(),  register_block(),    winograd(),  convolution_depthwise(),
-      tensor_gemm(),      tiled_gemm(), plain_convolution(), histogram(), integral_bands(),
-      integral_tiles(),   hysteresis()};
+      host_convolution(), depthwise(),      register_block(),
+      winograd(),         channel_dots(),   convolution_depthwise(),
+      tensor_gemm(),      tiled_gemm(),     plain_convolution(),
+      histogram(),        integral_bands(), integral_tiles(),
+      hysteresis()};
   return all;
 }
 

@@ -98,6 +98,7 @@ std::string_view template_source(std::string_view name);
 Implementation depthwise();
 Implementation register_block();
 Implementation winograd();
+Implementation channel_dots();
 Implementation convolution_depthwise();
 Implementation tiled_gemm();
 Implementation tensor_gemm();

@@ -136,7 +136,9 @@ Tensor convolve(const Tensor& x, const Tensor& weights, const Window& window, st
            dtype_name(x.dtype()), dtype_name(weights.dtype()));
   }
   const bool empty = ir::as_integer(ir::product(output_shape(x, filters, window))) == 0;
-  if (x.dtype() != DType::kFloat32 || window.size() > 2 || channels == 0 || empty) {
+  // The templates' vectors run along the channels or the filters. A Map's run along the row.
+  const bool one_plane = channels == 1 && filters == 1;
+  if (x.dtype() != DType::kFloat32 || window.size() > 2 || channels == 0 || empty || one_plane) {
     return convolve_by_map(x, weights, window, groups);
   }
   if (window.size() == 2) return convolve_by_kernel(x, weights, window[0], window[1], groups);
