@@ -101,6 +101,7 @@ def program() -> Path:
 _SCHEDULES = {
     "cpu16": {"PIXWELD_SCHEDULE": "cpu", "PIXWELD_VECTOR_LANES": "16"},
     "cpu8": {"PIXWELD_SCHEDULE": "cpu", "PIXWELD_VECTOR_LANES": "8"},
+    "cpu4": {"PIXWELD_SCHEDULE": "cpu", "PIXWELD_VECTOR_LANES": "4"},
     "gpu": {"PIXWELD_SCHEDULE": "gpu"},
 }
 
