@@ -10,5 +10,6 @@ std::unique_ptr<Routine> prepare_map(const ir::FlatMap& map, const InstructionSe
 std::unique_ptr<Routine> prepare_convolution(const ir::HostKernel& kernel,
                                              const InstructionSet& set);
 std::unique_ptr<Routine> prepare_statistics(const ir::HostKernel& kernel);
+std::unique_ptr<Routine> prepare_selection(const ir::HostKernel& kernel);
 
 }  // namespace pixweld::host

@@ -67,7 +67,7 @@ const std::vector<Implementation>& implementations() {
       winograd(),         channel_dots(),   convolution_depthwise(),
       tensor_gemm(),      tiled_gemm(),     plain_convolution(),
       histogram(),        integral_bands(), integral_tiles(),
-      hysteresis()};
+      hysteresis(),       ranking(),        suppression()};
   return all;
 }
 

@@ -108,5 +108,7 @@ Implementation histogram();
 Implementation integral_bands();
 Implementation integral_tiles();
 Implementation hysteresis();
+Implementation ranking();
+Implementation suppression();
 
 }  // namespace pixweld::kernels

@@ -1,9 +1,11 @@
-// top_k. An element's rank is the number of elements that come before it, which all find at once.
+// top_k. A long axis goes to the ranking Kernel. On a short one, or with 64-bit values, an
+// element's rank is the number of elements that come before it, which all find at once.
 #include "ops/tensor/ranking.hpp"
 
 #include <algorithm>
 
 #include "base/check.hpp"
+#include "kernels/selection.hpp"
 #include "ops/tensor/axes.hpp"
 #include "ops/tensor/elementwise.hpp"
 #include "ops/tensor/operators.hpp"
@@ -14,6 +16,8 @@ namespace {
 
 using ir::Expr;
 
+// Up to this length, Maps that fuse with their neighbours beat a launch.
+constexpr std::int64_t kLongestFusedAxis = 32;
 // Ranking takes quadratic time, so a longer axis is ranked in blocks, and then their winners are.
 constexpr std::int64_t kLongestSingleBlock = 2048;
 constexpr std::int64_t kShortestBlock = 256;
@@ -47,10 +51,44 @@ Tensor ranks(const Tensor& x, std::size_t axis, std::int64_t block, Order order)
   });
 }
 
+// As first_positions(), for a type of at most 32 bits.
+Tensor first_positions_by_kernel(const Tensor& x, std::size_t axis, std::int64_t k, Order order) {
+  const ir::Extents shape = graph::extents(x);
+  ir::Extents rows = drop(shape, {axis});
+  const Expr row_count = ir::product(rows);
+  rows.push_back(shape[axis]);
+  const Tensor values = graph::map(rows, [&](ir::Indices at) {
+    const Expr position = at.back();
+    at.pop_back();
+    const Expr value = graph::element(x, fill(at, {axis}, position));
+    if (is_float(x.dtype())) return ir::cast(DType::kFloat32, value);
+    // Flipping the top bit keeps the order of unsigned values.
+    const Expr top_bit = ir::integer(DType::kUint32, std::int64_t{1} << 31);
+    return ir::cast(DType::kInt32, x.dtype() == DType::kUint32 ? value ^ top_bit : value);
+  });
+  rows.back() = k;
+  const Tensor positions =
+      graph::raw_kernel({.problem = kernels::kRanking,
+                         .attributes = {{"length", graph::fixed(shape[axis])},
+                                        {"wanted", k},
+                                        {"ascending", order == Order::kLeastFirst},
+                                        {"is_float", is_float(x.dtype())}},
+                         .sizes = {{"rows", row_count}}},
+                        DType::kInt32, rows, {{"input", values}});
+  return graph::map(with(shape, axis, k), [&](const ir::Indices& at) {
+    ir::Indices place = drop(at, {axis});
+    place.push_back(at[axis]);
+    return graph::element(positions, place);
+  });
+}
+
 // The int32 positions of the first `k` elements in order.
 Tensor first_positions(const Tensor& x, std::size_t axis, std::int64_t k, Order order) {
   const ir::Extents shape = graph::extents(x);
   const std::int64_t length = graph::fixed(shape[axis]);
+  if (length > kLongestFusedAxis && dtype_size(x.dtype()) <= 4 && ir::product(shape) != 0) {
+    return first_positions_by_kernel(x, axis, k, order);
+  }
   const std::int64_t block =
       length <= kLongestSingleBlock
           ? length
