@@ -40,8 +40,8 @@ def explain(net, folder, **options):
 def inception(net, x):
     first = net.node("Relu", net.conv(x, 8, 8))
     second = conv3(net, net.node("Relu", net.conv(x, 8, 16)), 16, 8)
-    third = conv3(net, net.node("Sigmoid", net.batch_norm(net.conv(x, 8, 3), 3)), 3, 5)
-    return conv3(net, concat(net, first, second, third), 21, 8)
+    third = conv3(net, net.node("Sigmoid", net.batch_norm(net.conv(x, 8, 3), 3)), 3, 8)
+    return conv3(net, concat(net, first, second, third), 24, 8)
 
 
 def growing(net, x):
