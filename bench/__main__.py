@@ -24,6 +24,12 @@ _LINE = "{:<24}{:>12}  {:<16}{:>10}{:>8}{:>8}{:>10}{:>9}"
 _SCALING_LINE = "{:<24}{:>10}{:>10}{:>8}{:>14}{:>14}{:>8}"
 
 
+class _Failures(list[Record]):
+    def add(self, row: Row, error: Exception) -> None:
+        print(f"{row.name:<24}FAILED: {error}", flush=True)
+        self.append({"row": row.name, "failure": str(error)})
+
+
 def _parser() -> argparse.ArgumentParser:
     listing = "\n".join(f"  {row.name:<24}{row.group:<11}{row.description}" for row in ROWS)
     parser = argparse.ArgumentParser(
@@ -151,8 +157,11 @@ def _print_tuning(measured: list[tuple[Row, Measurement]]) -> None:
 
 
 def _compare(rows: list[Row], device: pw.Device, options: argparse.Namespace) -> list[Record]:
-    measured, failures = [], []
-    with workers.prepared(rows, device) as ready, tuning.tuned(rows, device, options.tune) as tuned:
+    measured, failures = [], _Failures()
+    with (
+        workers.prepared(rows, device) as ready,
+        tuning.tuned(rows, device, options.tune, failures.add) as tuned,
+    ):
         titles = "row", "pixweld", "peer", "its time", "ratio", "error", "launches", "peak MB"
         print(_LINE.format(*titles), flush=True)
         for row in ready:
@@ -160,7 +169,7 @@ def _compare(rows: list[Row], device: pw.Device, options: argparse.Namespace) ->
                 variants = tuning.untuned(row, device) if row.name in tuned else {}
                 measured.append((row, measure(row, device, options.seconds, variants)))
             except (CheckError, pw.Error, subprocess.CalledProcessError) as error:
-                failures.append(_failure(row, error))
+                failures.add(row, error)
                 continue
             _print_row(*measured[-1])
     _print_means(measured)
@@ -169,8 +178,8 @@ def _compare(rows: list[Row], device: pw.Device, options: argparse.Namespace) ->
 
 
 def _gain(rows: list[Row], device: pw.Device, options: argparse.Namespace) -> list[Record]:
-    measured, failures = [], []
-    with tuning.tuned(rows, device, options.tune):
+    measured, failures = [], _Failures()
+    with tuning.tuned(rows, device, options.tune, failures.add):
         for row in rows:
             if not isinstance(row.prepare, Work):
                 continue
@@ -178,7 +187,7 @@ def _gain(rows: list[Row], device: pw.Device, options: argparse.Namespace) -> li
                 variants = gains.variants(row.prepare, device)
                 measured.append((row, measure(row, device, options.seconds, variants)))
             except (CheckError, pw.Error) as error:
-                failures.append(_failure(row, error))
+                failures.add(row, error)
     print(gains.table({row.name: measurement for row, measurement in measured}), flush=True)
     return _records(measured) + failures
 
@@ -191,6 +200,7 @@ def _scale(rows: list[Row], device: pw.Device, options: argparse.Namespace) -> l
     print(f"{math.prod(FULL_SIZE) / math.prod(TENTH_SIZE):.2f} times the pixels")
     print(_SCALING_LINE.format("row", "small", "large", "ratio", "small bytes", "large", "ratio"))
     records: list[Record] = []
+    failures = _Failures()
     for sizes in zip(*map(image_rows, [(96, 48), TENTH_SIZE, FULL_SIZE]), strict=True):
         name = sizes[0].name
         if all(row.name != name for row in rows):
@@ -200,17 +210,12 @@ def _scale(rows: list[Row], device: pw.Device, options: argparse.Namespace) -> l
             _, *both = [row.prepare(device) for row in sizes]
             times, peaks = medians(both, options.seconds), [job.peak_bytes for job in both]
         except (CheckError, pw.Error) as error:
-            records.append(_failure(sizes[0], error))
+            failures.add(sizes[0], error)
             continue
         figures = *(f"{time:.4f}" for time in times), f"{times[1] / times[0]:.2f}", *peaks
         print(_SCALING_LINE.format(name, *figures, f"{peaks[1] / peaks[0]:.2f}"), flush=True)
         records.append({"row": name, "milliseconds": times, "peak_bytes": peaks})
-    return records
-
-
-def _failure(row: Row, error: Exception) -> Record:
-    print(f"{row.name:<24}FAILED: {error}", flush=True)
-    return {"row": row.name, "failure": str(error)}
+    return records + failures
 
 
 def main() -> int:

@@ -1,6 +1,5 @@
 """What each optimisation gains: a row compiled without it, against the default."""
 
-import re
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -8,16 +7,6 @@ from typing import Any
 import pixweld as pw
 from bench import jobs
 from bench.harness import CheckError, Figures, Job, Measurement, Work
-
-
-def optimisations() -> list[str]:
-    """The names that `disable` takes, which pixweld lists when it refuses another."""
-    try:
-        pw.compile(pw.negative, device="host", disable=["?"]).explain([0.0])
-    except pw.InputError as error:
-        if listed := re.search(r" are (\w+(?:, \w+)+)", str(error)):
-            return listed[1].split(", ")
-    raise CheckError("pixweld did not list its optimisations")
 
 
 def _plan(pipeline: pw.Pipeline[Any], data: Any) -> tuple[object, ...]:
@@ -43,7 +32,7 @@ def variants(work: Work, device: pw.Device) -> dict[str, Job]:
             raise CheckError(f"without {name}: {error}") from error
         return pipeline
 
-    names = optimisations()
+    names = pw.optimizations()
     with ThreadPoolExecutor(jobs.CORES) as threads:
         pipelines = dict(zip(names, threads.map(without, names), strict=True))
     return {name: work.job(each, data) for name, each in pipelines.items() if each is not None}
@@ -68,6 +57,6 @@ def table(measured: Mapping[str, Measurement]) -> str:
         for each in columns
     ]
     lines = [["Without", *measured], ["---"] * (1 + len(measured)), ["(the default)", *defaults]]
-    for name in optimisations():
+    for name in pw.optimizations():
         lines.append([f"`{name}`", *(_cell(each, each.variants.get(name)) for each in columns)])
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import pixweld as pw
@@ -38,20 +38,22 @@ def _tune(name: str, work: Work, device: pw.Device, seconds: float) -> None:
 
 
 @contextlib.contextmanager
-def tuned(rows: Sequence[Row], device: pw.Device, seconds: float) -> Iterator[set[str]]:
+def tuned(
+    rows: Sequence[Row], device: pw.Device, seconds: float, fail: Callable[[Row, Exception], None]
+) -> Iterator[set[str]]:
     """Gives each row that long, if it can be tuned. Yields the names of those that were."""
-    works = {row.name: row.prepare for row in rows if isinstance(row.prepare, Work)}
-    if not seconds or not works or device.type == "host":
-        yield set()
+    done: set[str] = set()
+    if not seconds or device.type == "host":
+        yield done
         return
     with _own_table():
-        done = set()
-        for name, work in works.items():
-            try:
-                _tune(name, work, device, seconds)
-                done.add(name)
-            except pw.Error as error:
-                print(f"Tuning {name} FAILED, so it is timed as it was: {error}", flush=True)
+        for row in rows:
+            if isinstance(row.prepare, Work):
+                try:
+                    _tune(row.name, row.prepare, device, seconds)
+                    done.add(row.name)
+                except pw.Error as error:
+                    fail(row, error)
         yield done
 
 
