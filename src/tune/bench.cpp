@@ -96,11 +96,17 @@ void Bench::launch(runtime::StepTimer& timer, const Built& built, std::size_t st
     return;
   }
   const std::shared_ptr<runtime::Program>& program = built.programs[at(launch->program)];
-  budget_->compile([&] { timer.run(step); });
+  budget_->spend(Work::kFirstLaunch, [&] { timer.run(step); });
   launched_.insert(program);
   // One by one, so that a budget too short for all of them still brings the next call further.
-  if (&built == &untuned_ && program->is_unsaved()) {
-    budget_->compile([&] { runtime::save_binaries({program}); });
+  if (&built == &untuned_) save_binaries({program});
+}
+
+void Bench::save_binaries(const runtime::Programs& programs) {
+  for (const std::shared_ptr<runtime::Program>& program : programs) {
+    if (!launched_.contains(program) || !program->is_unsaved()) continue;
+    budget_->poll();
+    budget_->spend(Work::kSaveBinary, [&] { runtime::save_binaries({program}); });
   }
 }
 
@@ -183,23 +189,32 @@ Trial Bench::prepare(ir::Choices choices, Builder& builder) const {
       suspect_all(trial, error.what());
       break;
     }
-    const Variant& variant = *trial.built.variant;
-    for (std::size_t step = 0; step < variant.plan->steps.size(); ++step) {
-      const std::string error = obstacle(trial.built, step);
-      const std::string& problem = variant.parts[variant.part_of[step]].problem;
-      if (error.empty()) continue;
-      if (trial.choices.contains(problem)) drop(trial, problem, Kind::kFailed, error);
-      if (!trial.verdicts.contains(problem) || trial.choices.size() == before) {
-        suspect_all(trial, error);
-      }
-    }
-    for (const auto& entry : ir::Choices(trial.choices)) {
-      if (variant.count(entry.first) == untuned_.variant->count(entry.first)) continue;
-      drop(trial, entry.first, trial.verdicts.size() == 1 ? Kind::kFailed : Kind::kSuspect,
-           "it has no steps of its own to check and time");
-    }
+    screen(trial);
   }
   return trial;
+}
+
+void Bench::screen(Trial& trial) const {
+  const Variant& variant = *trial.built.variant;
+  const ir::Choices entered = trial.choices;
+  std::string stray_error;
+  for (std::size_t step = 0; step < variant.plan->steps.size(); ++step) {
+    const std::string error = obstacle(trial.built, step);
+    const std::string& problem = variant.parts[variant.part_of[step]].problem;
+    if (error.empty()) continue;
+    if (entered.contains(problem)) {
+      drop(trial, problem, Kind::kFailed, error);
+    } else {
+      stray_error = error;
+    }
+  }
+  if (trial.choices.size() != entered.size()) return;
+  if (!stray_error.empty()) return suspect_all(trial, stray_error);
+  for (const auto& entry : entered) {
+    if (variant.count(entry.first) == untuned_.variant->count(entry.first)) continue;
+    drop(trial, entry.first, entered.size() == 1 ? Kind::kFailed : Kind::kSuspect,
+         "it has no steps of its own to check and time");
+  }
 }
 
 /// Whether all the candidates ran and gave the untuned results.

@@ -55,8 +55,12 @@ class Bench {
 
   /// Plans and builds a trial, leaving out the candidates that fail to. Any thread may call it.
   Trial prepare(ir::Choices choices, Builder& builder) const;
+  /// Drops the candidates whose programs cannot be launched. The rest then need a new plan.
+  void screen(Trial& trial) const;
   /// Checks and times its candidates. If any is below its time in `to_beat`, all are timed again.
   void judge(Trial& trial, const std::map<std::string, double>& to_beat);
+  /// Puts those that have run in the disk cache.
+  void save_binaries(const runtime::Programs& programs);
 
  private:
   /// Each run's time for each step.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <exception>
@@ -16,8 +17,11 @@ inline double seconds_since(Clock::time_point start) {
 /// Unwinds to the tuner's main loop when the time is spent, or its caller has had enough.
 class Stopped : public std::exception {};
 
-/// The time for tuning. Neither a build nor a launch can be interrupted, so one starts only if
-/// there is time for the longest so far. Any thread may use all but poll().
+/// What a driver does that cannot be interrupted. Some compile in all three.
+enum class Work : std::uint8_t { kBuild, kFirstLaunch, kSaveBinary };
+
+/// The time for tuning. Work starts only if there is time for the longest of its kind so far.
+/// Any thread may use all but poll().
 class Budget {
  public:
   /// `go_on` asks the caller.
@@ -28,7 +32,10 @@ class Budget {
   [[nodiscard]] double left() const { return seconds_ - reserve_ - spent(); }
   /// Keeps this much back from now on.
   void reserve(double seconds) { reserve_ = seconds; }
-  [[nodiscard]] double longest_compile() const { return longest_compile_; }
+  /// About the most that a new program takes until it has run.
+  [[nodiscard]] double longest_compile() const {
+    return longest(Work::kBuild) + longest(Work::kFirstLaunch);
+  }
   [[nodiscard]] bool is_cancelled() const { return is_cancelled_; }
 
   /// Throws Stopped unless work of this length can still be done.
@@ -40,20 +47,23 @@ class Budget {
     if (!is_cancelled_ && !go_on_()) is_cancelled_ = true;
     require(seconds);
   }
-  /// Does work in which a driver may compile.
-  void compile(const std::function<void()>& work) {
-    require(longest_compile_);
+  void spend(Work kind, const std::function<void()>& work) {
+    require(longest(kind));
     const Clock::time_point start = Clock::now();
     work();
-    longest_compile_ = std::max(longest_compile_.load(), seconds_since(start));
+    longest_.at(static_cast<std::size_t>(kind)) = std::max(longest(kind), seconds_since(start));
   }
 
  private:
+  [[nodiscard]] double longest(Work kind) const {
+    return longest_.at(static_cast<std::size_t>(kind));
+  }
+
   Clock::time_point start_;
   double seconds_;
   std::function<bool()> go_on_;
   std::atomic<double> reserve_ = 0;
-  std::atomic<double> longest_compile_ = 0;
+  std::array<std::atomic<double>, 3> longest_{};
   std::atomic<bool> is_cancelled_ = false;
 };
 

@@ -30,7 +30,9 @@ void Builder::work(const std::stop_token& stop) {
 std::shared_ptr<runtime::Program> Builder::build_now(const ir::Program& source) {
   if (refuses_) throw Stopped();
   std::shared_ptr<runtime::Program> program;
-  budget_->compile([&] { program = device_->resources().programs.build({&source, 1})[0]; });
+  budget_->spend(Work::kBuild, [&] {
+    program = device_->resources().programs.build({&source, 1})[0];
+  });
   const std::lock_guard lock(mutex_);
   built_[Hasher().add(source.source).finish()] = program;
   return program;

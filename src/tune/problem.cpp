@@ -1,6 +1,7 @@
 #include "tune/problem.hpp"
 
 #include <algorithm>
+#include <random>
 
 namespace pixweld::tuner {
 namespace {
@@ -18,7 +19,7 @@ std::vector<ir::Option> options_of(const Variant& variant, const Part& part) {
 Problem::Problem(const Variant& untuned, const Part& part, Entry stored)
     : is_kernel_(part.is_kernel),
       options_(options_of(untuned, part)),
-      search_(options_),
+      search_(options_, std::random_device()()),
       entry_(std::move(stored)) {
   const ir::Step& step = untuned.plan->steps[part.steps.back()];
   description_ = {.name = step.name,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <random>
 
 namespace pixweld::tuner {
 namespace {
@@ -28,7 +29,9 @@ constexpr double kLastHope = 2;
 
 }  // namespace
 
-Search::Search(const std::vector<ir::Option>& options) {
+Search::Search(const std::vector<ir::Option>& options, std::uint32_t seed) {
+  std::mt19937 generator(seed);
+  std::uniform_real_distribution<double> biases(0, kNoise);
   // A template's candidates need not all have the same parameters.
   std::vector<std::string> templates;
   std::map<std::string, std::size_t> axes;
@@ -50,6 +53,7 @@ Search::Search(const std::vector<ir::Option>& options) {
       point.is_taken = !(ratio <= kHopeless);
       point.estimate = point.is_taken ? std::log(kHopeless) : std::log(ratio);
     }
+    point.bias = biases(generator);
     point.variance = covariance(point, point);
     points_.push_back(std::move(point));
   }
@@ -109,9 +113,13 @@ std::optional<std::size_t> Search::draw() {
 
   const double boldness = kBoldness.at(samples_.size() % kBoldness.size());
   std::optional<std::size_t> next;
+  double best_hope = 0;
   for (std::size_t i = 0; i < points_.size(); ++i) {
     if (points_[i].is_taken || with_luck(i, kLastHope) > best - kNoise / 2) continue;
-    if (!next || with_luck(i, boldness) < with_luck(*next, boldness)) next = i;
+    const double hope = with_luck(i, boldness) + points_[i].bias;
+    if (next && hope >= best_hope) continue;
+    next = i;
+    best_hope = hope;
   }
   if (next) take(*next);
   return next;

@@ -14,8 +14,9 @@ namespace pixweld::tuner {
 /// known of them, and later the neighbours of the best.
 class Search {
  public:
-  /// The first option is the default, whose time is 1.
-  explicit Search(const std::vector<ir::Option>& options);
+  /// The first option is the default, whose time is 1. The seed decides between near equals, so
+  /// that processes that tune at the same time try different ones.
+  Search(const std::vector<ir::Option>& options, std::uint32_t seed);
 
   /// Nothing once no candidate is likely to beat the best. One that is drawn makes its like less
   /// attractive at once, so that several drawn before any result differ.
@@ -32,6 +33,7 @@ class Search {
     std::vector<double> place;
     /// The logarithm of its estimate over the default's.
     double estimate = 0;
+    double bias = 0;
     bool is_taken = false;
     /// The prior, corrected by the samples.
     double variance = 0;

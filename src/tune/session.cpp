@@ -61,6 +61,11 @@ class Session {
       abandon_rounds();
       if (has_new_winners_) until_stopped([&] { review_winners(); });
       export_winners();
+      if (has_new_winners_ && !budget_.is_cancelled()) {
+        notes_.emplace_back(
+            "the budget ended before the winners were timed together; the next tuning starts with "
+            "that");
+      }
       if (!is_timed_ && !budget_.is_cancelled()) {
         notes_.emplace_back(
             "the budget ended before the untuned kernels were built and timed; those that were "
@@ -227,9 +232,13 @@ class Session {
   void search() {
     const Clock::time_point start = Clock::now();
     seconds_per_candidate_ +=
-        2 * budget_.longest_compile() / static_cast<double>(builder_.thread_count());
+        budget_.longest_compile() / static_cast<double>(builder_.thread_count());
     while (true) {
-      if (has_new_winners_) budget_.reserve(1.3 * (planning_seconds_ + bench_->trial_seconds()));
+      if (has_new_winners_) {
+        // For review_winners(). Neighbouring winners may make a program that neither had alone.
+        budget_.reserve(1.2 * (planning_seconds_ + bench_->trial_seconds()) +
+                        (problems_.size() > 1 ? budget_.longest_compile() : 0));
+      }
       budget_.poll(planning_seconds_);
       start_rounds();
       if (rounds_.empty()) break;
@@ -269,6 +278,8 @@ class Session {
       if (problem.winner()) problem.review(trial.verdicts.at(problem.key()));
     }
     save();
+    has_new_winners_ = false;
+    bench_->save_binaries(trial.built.programs);
   }
 
   void save() {
