@@ -3,6 +3,8 @@
 #include "host/instruction_sets.hpp"
 #include "host/routines.hpp"
 #include "kernels/convolution.hpp"
+#include "kernels/regions.hpp"
+#include "kernels/scatter.hpp"
 #include "kernels/selection.hpp"
 
 namespace pixweld::host {
@@ -14,6 +16,8 @@ std::unique_ptr<Routine> prepare(const ir::FlatMap& map) {
 std::unique_ptr<Routine> prepare(const ir::HostKernel& kernel) {
   if (kernel.problem == kernels::kRanking || kernel.problem == kernels::kSuppression)
     return prepare_selection(kernel);
+  if (kernel.problem == kernels::kPoolRegions) return prepare_regions(kernel);
+  if (kernel.problem == kernels::kScatter) return prepare_scatter(kernel);
   if (kernel.problem != kernels::kConvolution) return prepare_statistics(kernel);
   return prepare_convolution(kernel, *instruction_sets().back());
 }

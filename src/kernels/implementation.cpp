@@ -67,7 +67,8 @@ const std::vector<Implementation>& implementations() {
       winograd(),         channel_dots(),   convolution_depthwise(),
       tensor_gemm(),      tiled_gemm(),     plain_convolution(),
       histogram(),        integral_bands(), integral_tiles(),
-      hysteresis(),       ranking(),        suppression()};
+      hysteresis(),       ranking(),        suppression(),
+      pool_regions(),     scatter()};
   return all;
 }
 

@@ -104,6 +104,8 @@ Implementation tiled_gemm();
 Implementation tensor_gemm();
 Implementation plain_convolution();
 Implementation host_convolution();
+Implementation pool_regions();
+Implementation scatter();
 Implementation histogram();
 Implementation integral_bands();
 Implementation integral_tiles();

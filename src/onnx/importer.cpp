@@ -34,7 +34,10 @@ Table make_table() {
   Table table;
   for (const auto family :
        {activation_importers, elementwise_importers, indexing_importers, layer_importers,
-        reduction_importers, resize_importers, shape_importers}) {
+        reduction_importers, resize_importers, shape_importers, attention_importers,
+        convolution_importers, fused_importers, gather_scatter_importers, grid_importers,
+        loss_importers, normalization_importers, pattern_importers, pooling_importers,
+        region_importers, trigonometry_importers}) {
     for (const Importer& importer : family())
       table.emplace(std::pair(importer.domain, importer.op), importer);
   }

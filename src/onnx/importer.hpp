@@ -114,6 +114,17 @@ std::vector<Importer> layer_importers();
 std::vector<Importer> reduction_importers();
 std::vector<Importer> resize_importers();
 std::vector<Importer> shape_importers();
+std::vector<Importer> attention_importers();
+std::vector<Importer> convolution_importers();
+std::vector<Importer> fused_importers();
+std::vector<Importer> gather_scatter_importers();
+std::vector<Importer> grid_importers();
+std::vector<Importer> loss_importers();
+std::vector<Importer> normalization_importers();
+std::vector<Importer> pattern_importers();
+std::vector<Importer> pooling_importers();
+std::vector<Importer> region_importers();
+std::vector<Importer> trigonometry_importers();
 
 /// Null if the node's operator is not supported in this opset.
 const Importer* find_importer(const Node& node, int opset);

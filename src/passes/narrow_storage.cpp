@@ -37,7 +37,7 @@ void narrow_storage(ir::Graph& graph) {
   const auto gains = [&](int id) { return any_reader(id, has_operand_from); };
   const auto may_narrow = [&](int id) {
     const ir::Node& node = graph[id];
-    return (node.value.defined() || node.kind == ir::NodeKind::kJoin) &&
+    return (node.value.defined() || node.kind == ir::NodeKind::kJoin) && !node.kernel.raw &&
            node.dtype == DType::kFloat32 && !graph.is_output(id) && !any_reader(id, reads_raw);
   };
   // The nodes in one buffer have one type.

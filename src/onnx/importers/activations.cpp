@@ -1,7 +1,7 @@
 #include <numbers>
 
-#include "onnx/importer.hpp"
-#include "ops/nn/layers.hpp"
+#include "onnx/importers/common.hpp"
+#include "ops/tensor/elementwise.hpp"
 #include "pixweld/nn_ops.hpp"
 #include "pixweld/tensor_ops.hpp"
 
@@ -49,11 +49,34 @@ Tensor import_gelu(NodeView& node) {
 
 // Before opset 13 the tensor counted as a matrix, whose rows are all axes from `axis` on.
 ops::Axes softmax_axes(NodeView& node) {
-  const std::size_t rank = ops::rank_of(node.input(0));
-  const bool as_matrix = node.opset() < 13;
-  ops::Axes axes{ops::resolve_axis(node.integer("axis", as_matrix ? 1 : -1), rank)};
-  while (as_matrix && axes.back() + 1 < rank) axes.push_back(axes.back() + 1);
-  return axes;
+  if (node.opset() < 13) return trailing_axes(node, 1);
+  return {ops::resolve_axis(node.integer("axis", -1), ops::rank_of(node.input(0)))};
+}
+
+Tensor import_hardmax(NodeView& node) {
+  const Tensor& x = float_input(node);
+  const ops::Axes axes = softmax_axes(node);
+  if (x.size() == 0) return x;
+  const Tensor first = ops::locate(ir::Op::kMax, x, {.axes = axes}, ops::Tie::kFirst);
+  return graph::map(graph::extents(x), [&](const ir::Indices& at) {
+    const ir::Expr own = ir::flatten(ops::pick(at, axes), ops::pick(graph::extents(x), axes));
+    const ir::Expr wanted = graph::element_as(DType::kInt32, first, ops::drop(at, axes));
+    return ir::cast(x.dtype(), ir::equal(own, wanted));
+  });
+}
+
+Tensor import_shrink(NodeView& node) {
+  const Tensor& x = node.input(0);
+  const double bias = node.real("bias", 0);
+  const double limit = node.real("lambd", 0.5F);
+  return ops::convert(where(x < -limit, x + bias, where(x > limit, x - bias, 0)), x.dtype());
+}
+
+// `alpha * function(beta * x)`. Early opsets had these as experiments.
+Importer stretched(std::string_view op, Tensor (*function)(const Tensor&)) {
+  return {op, [=](NodeView& node) {
+            return node.real("alpha", 1) * function(node.real("beta", 1) * node.input(0));
+          }};
 }
 
 // For an operator of one input, with the attribute `alpha`.
@@ -71,9 +94,8 @@ std::vector<Importer> activation_importers() {
       {"Sigmoid", [](NodeView& node) { return sigmoid(node.input(0)); }},
       {"PRelu", import_prelu, 7},
       with_alpha("LeakyRelu", 0.01F, [](const Tensor& x, double alpha) { return leaky(x, alpha); }),
-      with_alpha(
-          "ThresholdedRelu", 1,
-          [](const Tensor& x, double alpha) { return where(x > alpha, x, 0); }, 10),
+      with_alpha("ThresholdedRelu", 1,
+                 [](const Tensor& x, double alpha) { return where(x > alpha, x, 0); }),
       with_alpha(
           "Swish", 1, [](const Tensor& x, double alpha) { return x * sigmoid(x * alpha); }, 24),
       with_alpha("Elu", 1, exponential_linear),
@@ -90,6 +112,10 @@ std::vector<Importer> activation_importers() {
       {"Softplus", [](NodeView& node) { return softplus(node.input(0)); }},
       {"Softsign", [](NodeView& node) { return node.input(0) / (1 + abs(node.input(0))); }},
       {"Mish", [](NodeView& node) { return node.input(0) * tanh(softplus(node.input(0))); }, 18},
+      {"Shrink", import_shrink, 9},
+      stretched("ScaledTanh", tanh),
+      stretched("ParametricSoftplus", softplus),
+      {"Hardmax", import_hardmax},
       {"Softmax",
        [](NodeView& node) { return ops::softmax_over(node.input(0), softmax_axes(node)); }},
       {"LogSoftmax",

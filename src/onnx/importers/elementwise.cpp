@@ -94,6 +94,17 @@ Tensor import_cast(NodeView& node) {
   return cast_to(node, element_type(node.get<std::int64_t>("to")));
 }
 
+Tensor import_bit_cast(NodeView& node) {
+  const Tensor& x = node.input(0);
+  const DType dtype = element_type(node.get<std::int64_t>("to"));
+  if (dtype == x.dtype()) return x;
+  if (is_float(x.dtype()) || is_float(dtype))
+    refuse("reading the bits of floats is not supported, only those of integers");
+  if (dtype_size(dtype) != dtype_size(x.dtype()))
+    refuse("{} and {} differ in width", dtype_name(x.dtype()), dtype_name(dtype));
+  return ops::convert(x, dtype);
+}
+
 }  // namespace
 
 std::vector<Importer> elementwise_importers() {
@@ -110,6 +121,7 @@ std::vector<Importer> elementwise_importers() {
       {"Mean", [](NodeView& node) { return combine_inputs(node, add) / node.inputs().size(); }},
       {"Clip", import_clip, 6},
       {"Cast", import_cast, 6},
+      {"BitCast", import_bit_cast, 26},
       {"CastLike", [](NodeView& node) { return cast_to(node, node.input(1).dtype()); }, 15},
 
       unary("Abs", abs),

@@ -59,24 +59,6 @@ std::vector<Tensor> import_split(NodeView& node) {
   return parts;
 }
 
-Tensor import_gather(NodeView& node) {
-  const Tensor& x = node.input(0);
-  const Tensor& indices = node.input(1);
-  const std::int64_t axis = node.integer("axis", 0);
-  const std::int64_t size = x.shape()[ops::resolve_axis(axis, ops::rank_of(x))];
-  // Indices that are too many to check here, or not known yet, are clamped.
-  const bool checkable = is_integer(indices.dtype()) && indices.size() <= kLongestList;
-  const auto known = checkable ? graph::constant_values(indices) : std::nullopt;
-  if (!known) return take(x, indices, axis);
-  for (const ir::Scalar& index : *known) {
-    if (index.integer < -size || index.integer >= size) {
-      refuse("index {} is out of range for an axis of size {}", index.integer, size);
-    }
-  }
-  // As a number, one index makes the result a plain view.
-  return take(x, indices.rank() == 0 ? Tensor(known->front().integer) : indices, axis);
-}
-
 Tensor import_tile(NodeView& node) {
   const Tensor& x = node.input(0);
   const Integers repeats = node.constant_integers(1, "repeats");
@@ -110,6 +92,23 @@ Tensor import_pad(NodeView& node) {
   return ops::pad_axes(x, margins, mode, value.has_value() ? value : Tensor(0));
 }
 
+Tensor import_center_crop_pad(NodeView& node) {
+  const Tensor& x = node.input(0);
+  const Shape sizes = node.constant_integers(1, "shape");
+  element_count(sizes);
+  const ops::Axes axes = node.has("axes")
+                             ? ops::resolve_axes(node.get<Integers>("axes"), ops::rank_of(x))
+                             : ops::every_axis(ops::rank_of(x));
+  if (sizes.size() != axes.size())
+    refuse("input 'shape' has {} values, but needs {}", sizes.size(), axes.size());
+  std::vector<ops::Margin> margins(ops::rank_of(x));
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    const std::int64_t added = sizes[i] - x.shape()[axes[i]];
+    margins[axes[i]] = {.before = added / 2, .after = added - added / 2};
+  }
+  return ops::pad_axes(x, margins, ops::PadMode::kConstant, 0);
+}
+
 }  // namespace
 
 std::vector<Importer> indexing_importers() {
@@ -118,9 +117,9 @@ std::vector<Importer> indexing_importers() {
        [](NodeView& node) { return concat(node.inputs(), node.get<std::int64_t>("axis")); }, 4},
       {"Slice", import_slice},
       {"Split", import_split, 2},
-      {"Gather", import_gather},
       {"Tile", import_tile, 6},
       {"Pad", import_pad, 2},
+      {"CenterCropPad", import_center_crop_pad, 18},
   };
 }
 

@@ -2,9 +2,11 @@
 
 #include <limits>
 
-#include "onnx/importer.hpp"
+#include "onnx/importers/common.hpp"
 #include "ops/tensor/elementwise.hpp"
 #include "ops/tensor/ranking.hpp"
+#include "ops/tensor/scan.hpp"
+#include "ops/tensor/views.hpp"
 #include "pixweld/tensor_ops.hpp"
 
 namespace pixweld::onnx {
@@ -62,15 +64,26 @@ Tensor import_position(NodeView& node) {
 }
 
 std::vector<Tensor> import_top_k(NodeView& node) {
-  const Integers k =
-      node.opset() < 10 ? Integers{node.get<std::int64_t>("k")} : node.constant_integers(1, "K");
-  if (k.size() != 1) refuse("input 'K' must be one value, but has {}", k.size());
+  const std::int64_t k =
+      node.opset() < 10 ? node.get<std::int64_t>("k") : constant_integer(node, 1, "K");
   // Unsorted results may come in any order, and so in this one.
   node.allow("sorted");
   const TopK top = ops::first_in_order(
-      node.input(0), {.k = k.front(), .axis = node.integer("axis", -1)},
+      node.input(0), {.k = k, .axis = node.integer("axis", -1)},
       node.flag("largest", true) ? ops::Order::kGreatestFirst : ops::Order::kLeastFirst);
   return {top.values, top.indices};
+}
+
+template <ir::Op kCombine>
+Tensor import_scan(NodeView& node) {
+  const Tensor& x = node.input(0);
+  if (x.dtype() == DType::kBool) refuse("the input must hold numbers, got bool");
+  const std::int64_t axis = constant_integer(node, 1, "axis");
+  const ops::Scan scan{.combine = kCombine,
+                       .axis = ops::resolve_axis(axis, ops::rank_of(x)),
+                       .exclusive = node.flag("exclusive")};
+  if (!node.flag("reverse")) return ops::accumulate(x, scan);
+  return ops::reversed(ops::accumulate(ops::reversed(x, axis), scan), axis);
 }
 
 }  // namespace
@@ -93,6 +106,8 @@ std::vector<Importer> reduction_importers() {
       reducer("ReduceLogSumExp", log_sum_exp),
       {"ArgMin", import_position<ir::Op::kMin>},
       {"ArgMax", import_position<ir::Op::kMax>},
+      {"CumSum", import_scan<ir::Op::kAdd>, 11},
+      {"CumProd", import_scan<ir::Op::kMul>, 26},
       {"TopK", import_top_k},
   };
 }

@@ -28,7 +28,15 @@ using Window = std::vector<WindowAxis>;
 /// Cross-correlation, with zeros outside `x`. `weights` is [filters, channels / groups, taps...].
 Tensor convolve(const Tensor& x, const Tensor& weights, const Window& window, std::int64_t groups);
 
+/// The transpose of that: each input adds its taps to the results, whose number is the window's
+/// `outputs`. `weights` is [channels, filters / groups, taps...].
+Tensor convolve_transposed(const Tensor& x, const Tensor& weights, const Window& window,
+                           std::int64_t groups);
+
 Tensor max_pool(const Tensor& x, const Window& window);
+/// Where each of max_pool()'s results first occurs: its int32 position within its channel.
+Tensor locate_maxima(const Tensor& x, const Window& window, const Tensor& maxima);
+Tensor sum_pool(const Tensor& x, const Window& window);
 /// With `count_padding`, the padding's zeros count among the values.
 Tensor average_pool(const Tensor& x, const Window& window, bool count_padding);
 
@@ -45,6 +53,18 @@ struct BatchNorm {
 };
 
 Tensor batch_norm(const Tensor& x, const BatchNorm& norm);
+
+enum class Centre : std::uint8_t { kMean, kZero };
+
+/// The statistics keep the reduced axes, with a size of one.
+struct Standardized {
+  Tensor values;
+  Tensor mean;
+  Tensor inverse_deviation;
+};
+
+/// `x` less the centre, over the root of its mean square plus `epsilon`, both taken along `axes`.
+Standardized standardize(const Tensor& x, const Axes& axes, double epsilon, Centre centre);
 
 /// Softmax, and its logarithm, over several axes together.
 Tensor softmax_over(const Tensor& x, const Axes& axes);

@@ -6,6 +6,7 @@
 #include "ops/nn/layers.hpp"
 #include "ops/tensor/elementwise.hpp"
 #include "ops/tensor/reductions.hpp"
+#include "ops/tensor/views.hpp"
 #include "pixweld/tensor_ops.hpp"
 
 namespace pixweld::ops {
@@ -121,6 +122,40 @@ Tensor convolve_by_map(const Tensor& x, const Tensor& weights, const Window& win
   });
 }
 
+// The Kernel has two spatial axes. So the first axis's results join the batch, and its taps join
+// each group's channels.
+Tensor convolve_by_slices(const Tensor& x, const Tensor& weights, const Window& window,
+                          std::int64_t groups) {
+  const WindowAxis& along = window.front();
+  const Shape& input = x.shape();
+  const std::int64_t channels = weights.shape()[1];
+  Shape shape{element_count({input[0], along.outputs}), element_count({input[1], along.taps})};
+  shape.insert(shape.end(), input.begin() + 3, input.end());
+  const Tensor slices = graph::map(checked_extents(shape), [&](const ir::Indices& at) {
+    const ir::Indices parts = ir::unflatten(at[1], {groups, along.taps, channels});
+    const Expr place =
+        at[0] % along.outputs * along.stride + parts[1] * along.dilation - along.pad_before;
+    ir::Indices source{at[0] / along.outputs, parts[0] * channels + parts[2],
+                       ir::clamp(place, 0, input[2] - 1)};
+    source.insert(source.end(), at.begin() + 2, at.end());
+    return ir::select((place >= 0) & (place < input[2]), graph::element(x, source), 0.0);
+  });
+
+  Shape taps{weights.shape()[0], along.taps * channels};
+  taps.insert(taps.end(), weights.shape().begin() + 3, weights.shape().end());
+  const Tensor y = convolve(slices, reshape(swap_axes(weights, 1, 2), taps),
+                            {window.begin() + 1, window.end()}, groups);
+  Shape split{input[0], along.outputs};
+  split.insert(split.end(), y.shape().begin() + 1, y.shape().end());
+  return swap_axes(reshape(y, split), 1, 2);
+}
+
+Expr window_sum(const Tensor& x, const Window& window, const ir::Indices& at) {
+  return over_taps(Op::kAdd, x, window, at, [&](const Tap& tap) {
+    return ir::select(tap.inside, graph::element(x, tap.source), 0.0);
+  });
+}
+
 }  // namespace
 
 Tensor convolve(const Tensor& x, const Tensor& weights, const Window& window, std::int64_t groups) {
@@ -138,9 +173,10 @@ Tensor convolve(const Tensor& x, const Tensor& weights, const Window& window, st
   const bool empty = ir::as_integer(ir::product(output_shape(x, filters, window))) == 0;
   // The templates' vectors run along the channels or the filters. A Map's run along the row.
   const bool one_plane = channels == 1 && filters == 1;
-  if (x.dtype() != DType::kFloat32 || window.size() > 2 || channels == 0 || empty || one_plane) {
+  if (x.dtype() != DType::kFloat32 || channels == 0 || empty || one_plane) {
     return convolve_by_map(x, weights, window, groups);
   }
+  if (window.size() > 2) return convolve_by_slices(x, weights, window, groups);
   if (window.size() == 2) return convolve_by_kernel(x, weights, window[0], window[1], groups);
   return squeeze(
       convolve_by_kernel(expand_dims(x, {2}), expand_dims(weights, {2}), {}, window[0], groups),
@@ -162,12 +198,26 @@ Tensor max_pool(const Tensor& x, const Window& window) {
   });
 }
 
+Tensor locate_maxima(const Tensor& x, const Window& window, const Tensor& maxima) {
+  const ir::Extents plane = drop(graph::extents(x), {0, 1});
+  return graph::map(graph::extents(maxima), [&](const ir::Indices& at) {
+    return over_taps(Op::kMin, x, window, at, [&](const Tap& tap) {
+      const Expr value = graph::element(x, tap.source);
+      const Expr found = ir::equal(value, graph::element(maxima, at)) | is_nan(value);
+      return ir::select(tap.inside & found, ir::flatten(drop(tap.source, {0, 1}), plane),
+                        ir::product(plane) - 1);
+    });
+  });
+}
+
+Tensor sum_pool(const Tensor& x, const Window& window) {
+  return graph::map(output_shape(x, x.shape()[1], window),
+                    [&](const ir::Indices& at) { return window_sum(x, window, at); });
+}
+
 Tensor average_pool(const Tensor& x, const Window& window, bool count_padding) {
   if (const auto whole = as_reduction(x, window)) return average(x, *whole);
   return graph::map(output_shape(x, x.shape()[1], window), [&](const ir::Indices& at) {
-    const Expr total = over_taps(Op::kAdd, x, window, at, [&](const Tap& tap) {
-      return ir::select(tap.inside, graph::element(x, tap.source), 0.0);
-    });
     Expr count = 1;
     for (std::size_t i = 0; i < window.size(); ++i) {
       const WindowAxis& along = window[i];
@@ -175,7 +225,7 @@ Tensor average_pool(const Tensor& x, const Window& window, bool count_padding) {
       count = count * taps_within(along, at[axis], count_padding ? -along.pad_before : 0,
                                   x.shape()[axis] + (count_padding ? along.pad_after : 0));
     }
-    return total / ir::cast(x.dtype(), count);
+    return window_sum(x, window, at) / ir::cast(x.dtype(), count);
   });
 }
 
