@@ -174,12 +174,12 @@ def test_inconsistent_models(damage: Callable[[Any], None], message: str, tmp_pa
 
 def test_unsupported_operators_are_listed_together(tmp_path: Path) -> None:
     nodes = [
-        make_node("Det", ["x"], ["a"]),
+        make_node("DFT", ["x"], ["a"]),
         make_node("Relu", ["a"], ["b"], domain="com.example"),
-        make_node("Det", ["b"], ["c"]),
+        make_node("DFT", ["b"], ["c"]),
         make_node("Bernoulli", ["c"], ["y"]),
     ]
-    listed = "model.onnx: unsupported operators: Bernoulli, Det, com.example.Relu$"
+    listed = "model.onnx: unsupported operators: Bernoulli, DFT, com.example.Relu$"
     with pytest.raises(pw.InputError, match=listed):
         load(make_model(nodes, {"x": X}), tmp_path)
 

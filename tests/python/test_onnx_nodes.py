@@ -15,7 +15,7 @@ CASES = sorted((Path(onnx.__file__).parent / "backend/test/data/node").iterdir()
 # What a refusal may give as its reason.
 LIMITS = re.compile(
     "unsupported operator|element type .* is not supported|only tensors are supported"
-    "|training mode|optional output"
+    "|training mode|bits of floats"
 )
 
 
@@ -59,4 +59,4 @@ def test_node_tests(tmp_path: Path, host: str) -> None:
                 failures.append(f"{case.name}: {error}")
     if failures:
         pytest.fail("\n".join(failures), pytrace=False)
-    assert passed >= 918
+    assert passed >= 1300
