@@ -154,6 +154,7 @@ void absorb_first(ir::Graph& graph, int first, int depthwise) {
   const Convolution problem = Convolution::from(before.attributes);
   kernel.problem = kConvolutionDepthwise;
   kernel.attributes = joint_attributes(problem, Convolution::from(kernel.attributes));
+  if (!kernel.padding.empty()) kernel.padding = "virtual";
   kernel.operands[kInput] = before.operands[kInput];
   kernel.operands.push_back(before.operands[kWeights]);
   kernel.operands.back().name = "first_weights";

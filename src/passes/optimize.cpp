@@ -34,7 +34,7 @@ void optimize(ir::Graph& graph, const ir::Target& device, const CompileOptions& 
   }
   if (enabled("fuse_depthwise") && enabled("tuned_kernels")) {
     fuse_depthwise(graph, target);
-    fuse_into_depthwise(graph, target);
+    if (enabled("virtual_padding")) fuse_into_depthwise(graph, target);  // Its rows have margins.
   }
   select_kernels(graph, target, options.disable, tuning);  // Adds Maps that pack the weights.
   if (enabled("inline_maps")) inline_maps(graph, stencils || !enabled("fuse_stencils"));
