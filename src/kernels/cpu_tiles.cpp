@@ -33,7 +33,7 @@ std::vector<RegisterTile> register_tiles(std::int64_t pixels, std::int64_t filte
 }
 
 void pack_filters(Setup& setup, std::size_t operand, std::int64_t groups, std::int64_t vectors,
-                  int lanes) {
+                  int lanes, DType dtype) {
   const std::string name = setup.kernel().operands[operand].name;
   const Shape old = ir::as_shape(setup.kernel().operands[operand].shape).value();
   const std::int64_t filters = old[0] / groups;
@@ -43,7 +43,8 @@ void pack_filters(Setup& setup, std::size_t operand, std::int64_t groups, std::i
       operand, name.c_str(), shape, {.raw = true, .contiguous = true, .packed = true},
       [&](const ir::Indices& at) {
         const ir::Expr first = ir::min((at[1] * vectors + at[5]) * lanes, filters - lanes);
-        return setup.element(operand, {at[0] * filters + first + at[6], at[2], at[3], at[4]});
+        return ir::cast(
+            dtype, setup.element(operand, {at[0] * filters + first + at[6], at[2], at[3], at[4]}));
       });
 }
 

@@ -31,7 +31,7 @@ std::vector<RegisterTile> register_tiles(std::int64_t pixels, std::int64_t filte
 /// [group, block of filters, row, column, channel, vector, lane]. In each group, the last vector
 /// moves back to overlap its neighbour.
 void pack_filters(Setup& setup, std::size_t operand, std::int64_t groups, std::int64_t vectors,
-                  int lanes);
+                  int lanes, DType dtype = DType::kFloat32);
 
 /// The bytes that a core can keep in its own second-level cache.
 std::int64_t cache_bytes(const ir::Target& target);

@@ -4,8 +4,8 @@
 // tap in the padding reads from ZEROS instead of the input. The ITEMS work-items share the tiles evenly.
 // Past the last pixel or filter, a tile repeats the ones before, and writes the same values again.
 // Weights: [group and block of filters][row][column][channel][VECTORS * LANES].
-// Tunables: PIXELS, VECTORS, LANES (at most a group's filters), and WEIGHTS_OUTER: whether
-// neighbouring tiles share their weights rather than their pixels.
+// Tunables: PIXELS, VECTORS, LANES (at most a group's filters), WEIGHT_BYTES (4, or 2 for
+// float16), and WEIGHTS_OUTER: whether neighbouring tiles share their weights rather than their pixels.
 
 #define GROUP_CHANNELS (CHANNELS / GROUPS)
 #define GROUP_FILTERS (FILTERS / GROUPS)
@@ -15,14 +15,23 @@
 #define BLOCKS (GROUPS * GROUP_BLOCKS)
 #define DEPTH (KERNEL_HEIGHT * KERNEL_WIDTH * GROUP_CHANNELS)
 // Between them, a block's strips fetch the next block's weights, this much in each step.
-#define FETCH_BYTES (WEIGHTS_OUTER ? (VECTORS * LANES * 4 + STRIPS - 1) / STRIPS : 0)
+#define FETCH_BYTES (WEIGHTS_OUTER ? (VECTORS * LANES * WEIGHT_BYTES + STRIPS - 1) / STRIPS : 0)
 // Whether a run's inputs are evenly spaced. Otherwise unrolling works their places out. Unrolling
 // a large tile makes compilers spill its sums.
 #define IS_DENSE (RUN == 1 || DILATION_X * INPUT_STRIDE_2 == GROUP_CHANNELS * INPUT_STRIDE_3)
-#define UNROLL (!IS_DENSE ? GROUP_CHANNELS : PIXELS * VECTORS > 16 ? 1 : GROUP_CHANNELS <= 4 ? RUN * GROUP_CHANNELS : 2)
+#define IS_LARGE (PIXELS * VECTORS > 16)
+#define UNROLL (!IS_DENSE || (RUN > 1 && !IS_LARGE) ? RUN * GROUP_CHANNELS : IS_LARGE ? 1 : 2)
 #define FIRST_TILE(item) (uint)((ulong)(item) * (STRIPS * BLOCKS) / ITEMS)
 
 typedef FLOATS(LANES) Vector;
+
+#if WEIGHT_BYTES == 2
+typedef half Weight;
+#define READ_VECTOR(lanes, index, pointer) PASTE(vloada_half, lanes)(index, pointer)
+#else
+typedef float Weight;
+#define READ_VECTOR(lanes, index, pointer) ((__global const Vector*)(pointer))[index]
+#endif
 
 KERNEL {
   const uint last = FIRST_TILE(get_global_id(0) + 1);
@@ -44,8 +53,8 @@ KERNEL {
       for (int j = 0; j < VECTORS; ++j) sums[i][j] = 0.0f;
     }
 
-    __global const Vector* weights = (__global const Vector*)WEIGHTS + block * (DEPTH * VECTORS);
-    __global const char* next = (__global const char*)(weights + DEPTH * VECTORS) + strip * (DEPTH * FETCH_BYTES);
+    __global const Weight* weights = WEIGHTS + block * (DEPTH * VECTORS * LANES);
+    __global const char* next = (__global const char*)(weights + DEPTH * VECTORS * LANES) + strip * (DEPTH * FETCH_BYTES);
 #pragma unroll 1
     for (int row = 0; row < KERNEL_HEIGHT; ++row) {
 #pragma unroll 1
@@ -69,13 +78,16 @@ KERNEL {
 #pragma unroll
           for (int line = 0; line < FETCH_BYTES; line += 64) PREFETCH(next + line);
           next += FETCH_BYTES;
+          Vector factors[VECTORS];
+#pragma unroll
+          for (int j = 0; j < VECTORS; ++j) factors[j] = READ_VECTOR(LANES, j, weights);
 #pragma unroll
           for (int i = 0; i < PIXELS; ++i) {
             const Vector value = taps[i][offset];
 #pragma unroll
-            for (int j = 0; j < VECTORS; ++j) sums[i][j] += value * weights[j];
+            for (int j = 0; j < VECTORS; ++j) sums[i][j] += value * factors[j];
           }
-          weights += VECTORS;
+          weights += VECTORS * LANES;
         }
       }
     }

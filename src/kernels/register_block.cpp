@@ -19,23 +19,25 @@ std::int64_t blocks(const Convolution& problem, const RegisterTile& tile) {
 }
 
 double cycles(const Convolution& problem, const RegisterTile& tile, bool weights_outer,
-              const ir::Target& target) {
+              std::int64_t weight_bytes, const ir::Target& target) {
   const std::int64_t taps = problem.group_channels() <= kFewChannels
                                 ? problem.kernel_height
                                 : problem.kernel_height * problem.kernel_width;
-  const double each = tile.cycles(problem.depth()) + static_cast<double>(2 * taps * tile.pixels);
+  const std::int64_t conversions = weight_bytes == 2 ? problem.depth() * tile.vectors : 0;
+  const double each = tile.cycles(problem.depth()) + static_cast<double>(2 * taps * tile.pixels) +
+                      static_cast<double>(conversions) / 4;
   const double work = launch_cycles(each, strips(problem, tile) * blocks(problem, tile), target);
 
   // A core keeps one operand while the other passes by, if that one fits its cache.
   const auto cores = static_cast<double>(target.compute_units);
   const auto room = static_cast<double>(cache_bytes(target));
   const auto weights =
-      static_cast<double>(blocks(problem, tile) * tile.weight_bytes(problem.depth()));
+      static_cast<double>(blocks(problem, tile) * tile.filters() * problem.depth() * weight_bytes);
   const auto input = static_cast<double>(4 * problem.pixels() * problem.channels);
   if (!weights_outer) {
-    const double passes =
-        2 * weights > room ? static_cast<double>(strips(problem, tile)) / cores : 1;
-    return overlapped(work, shared_cache_cycles(input / cores + weights * (passes - 1))) +
+    const double strips_each = static_cast<double>(strips(problem, tile)) / cores;
+    const double passes = 2 * weights > room ? strips_each : std::min(strips_each, 1.0);
+    return overlapped(work, shared_cache_cycles((input - weights) / cores + weights * passes)) +
            memory_cycles(weights, target);
   }
   const double blocks_each = static_cast<double>(blocks(problem, tile)) / cores;
@@ -60,11 +62,15 @@ Candidates candidates(const ir::Kernel& kernel, const ir::Target& target) {
        register_tiles(problem.pixels(), problem.group_filters(), lanes, kMaxPixels, target)) {
     for (const bool weights_outer : {false, true}) {
       if (weights_outer && std::min(blocks(problem, tile), strips(problem, tile)) == 1) continue;
-      found.push_back({.tunables = {{"pixels", tile.pixels},
-                                    {"vectors", tile.vectors},
-                                    {"lanes", lanes},
-                                    {"weights_outer", weights_outer ? 1 : 0}},
-                       .cycles = cycles(problem, tile, weights_outer, target)});
+      for (const std::int64_t bytes : {4, 2}) {
+        if (bytes == 2 && (!target.half_precision || lanes < 4)) continue;
+        found.push_back({.tunables = {{"pixels", tile.pixels},
+                                      {"vectors", tile.vectors},
+                                      {"lanes", lanes},
+                                      {"weight_bytes", bytes},
+                                      {"weights_outer", weights_outer ? 1 : 0}},
+                         .cycles = cycles(problem, tile, weights_outer, bytes, target)});
+      }
     }
   }
   return fastest(std::move(found), 12);
@@ -76,7 +82,8 @@ void configure(Setup& setup, const ir::Target& target, const ir::Attributes& tun
   if (few_channels && problem.padded()) problem = pad_input(setup);
   const RegisterTile tile{tunables.at("pixels"), tunables.at("vectors"),
                           static_cast<int>(tunables.at("lanes"))};
-  pack_filters(setup, kWeights, problem.groups, tile.vectors, tile.lanes);
+  pack_filters(setup, kWeights, problem.groups, tile.vectors, tile.lanes,
+               tunables.at("weight_bytes") == 2 ? DType::kFloat16 : DType::kFloat32);
   if (problem.padded()) {
     setup.set_operand(2, "zeros", {problem.group_channels()}, {.raw = true, .contiguous = true},
                       [](const ir::Indices&) { return ir::real(DType::kFloat32, 0); });

@@ -51,9 +51,11 @@ double cycles(const Convolution& problem, const Blocking& blocking, const ir::Ta
   const std::int64_t own_weights = panels * tile.weight_bytes(problem.channels);
   const bool weights_stay = all_weights + private_bytes(problem, blocking) <= cache_bytes(target);
   const double refetch = weights_stay ? 0 : shared_cache_cycles(static_cast<double>(own_weights));
+  // Larger weights also take memory, and time to pack, so a narrow win isn't worth them.
+  constexpr double kBulk = 1.2;
   return overlapped(launch_cycles(transforms + overlapped(products, refetch),
                                   work_items(problem, blocking), target),
-                    memory_cycles(static_cast<double>(all_weights), target));
+                    memory_cycles(kBulk * static_cast<double>(all_weights), target));
 }
 
 /// The best ways to share out work in tiles of this shape.

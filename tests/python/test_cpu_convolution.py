@@ -105,7 +105,7 @@ def test_a_depthwise_convolution_takes_in_the_one_before(name, schedule, tmp_pat
 
 
 @on("cpu16")
-@pytest.mark.parametrize("name", ["fuse_depthwise", "tuned_kernels"])
+@pytest.mark.parametrize("name", ["fuse_depthwise", "virtual_padding", "tuned_kernels"])
 def test_fusing_the_pair_is_optional(name, schedule, tmp_path):
     kernels = pair("expansion")[0].check(tmp_path, disable=[name])
     assert "convolution_depthwise" not in templates(kernels)
@@ -133,3 +133,11 @@ def test_half_precision(schedule, tmp_path):
     network.conv(x, 32, 24)
     kernels = network.check(tmp_path, tolerance=1e-2, precision="fp16")
     assert templates(kernels)[1:] == ["convolution_depthwise", "winograd", "register_block"]
+
+
+@on("cpu16", "cpu4")
+def test_half_precision_halves_the_weights_that_memory_limits(schedule, tmp_path):
+    network = Network(1, 301, 1, 1)
+    network.conv("x", 301, 203)
+    (kernel,) = network.check(tmp_path, tolerance=1e-3, precision="fp16")
+    assert "weight_bytes=2" in kernel.schedule
