@@ -8,9 +8,12 @@ namespace pixweld::tuner {
 
 Builder::Builder(runtime::OpenClDevice& device, Budget& budget)
     : device_(&device), budget_(&budget) {
-  // One core is left for the thread that launches and times.
-  const int count =
-      device.description().builds_in_parallel ? std::max(host::thread_count() - 1, 1) : 1;
+  // One core is left for the thread that launches and times. Drivers hold a lock for much of a
+  // build, so further threads would only make each build longer, and the budget harder to keep.
+  constexpr int kMostThreads = 4;
+  const int count = device.description().builds_in_parallel
+                        ? std::clamp(host::thread_count() - 1, 1, kMostThreads)
+                        : 1;
   for (int thread = 0; thread < count; ++thread) {
     threads_.emplace_back([this](const std::stop_token& stop) { work(stop); });
   }

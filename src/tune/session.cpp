@@ -13,6 +13,8 @@
 namespace pixweld::tuner {
 namespace {
 
+constexpr std::size_t kBuildsPerThread = 4;
+
 /// A trial that is being prepared, and the attempt in it for each problem.
 struct Round {
   std::map<Problem*, Problem::Attempt> attempts;
@@ -167,7 +169,7 @@ class Session {
   /// Kernels or all are Maps, since a Map's integers are compared exactly.
   Round draw_round(std::size_t most) {
     // Each trial costs a plan, so it takes in problems down to this share of the first's claim.
-    const double least_share = builder_.thread_count() > 1 ? 1.0 / 8 : 1.0 / 3;
+    constexpr double kLeastShare = 0.25;
     std::multimap<double, Problem*, std::greater<>> claims;
     for (Problem& problem : problems_) {
       const double ms = untuned_ms(problem) * problem.best_time();
@@ -176,7 +178,7 @@ class Session {
     Round round;
     std::optional<std::pair<double, bool>> first;
     for (const auto& [claim, problem] : claims) {
-      if (first && (round.attempts.size() >= most || claim < least_share * first->first)) break;
+      if (first && (round.attempts.size() >= most || claim < kLeastShare * first->first)) break;
       if (first && problem->is_kernel() != first->second) continue;
       const Problem::Attempt* next = problem->next();
       if (next == nullptr || (first && next->needs_own_trial)) continue;
@@ -189,23 +191,22 @@ class Session {
   /// Keeps the builder's threads busy. A device that shares the host's cores or memory is timed
   /// while nothing else goes on.
   void start_rounds() {
-    constexpr std::size_t kBuildsPerThread = 4;
     const std::size_t threads = builder_.thread_count();
-    const std::size_t most_rounds = job_.device->description().shares_host_memory ? 1 : threads;
+    const std::size_t most_rounds = job_.device->description().shares_host_memory ? 1 : threads + 1;
+    const auto largest = static_cast<double>(kBuildsPerThread * threads);
     // A round that the budget cuts short is wasted, so the last ones are small.
     const double fitting = (budget_.left() - bench_->trial_seconds()) / seconds_per_candidate_;
-    const auto most = static_cast<std::size_t>(
-        std::clamp(fitting, 1.0, static_cast<double>(kBuildsPerThread * threads)));
-    std::size_t waiting = 0;
-    for (const Round& round : rounds_) waiting += round.attempts.size();
-    while (rounds_.size() < most_rounds && waiting < most) {
-      Round round = draw_round(most);
+    double waiting = 0;
+    for (const Round& round : rounds_) waiting += static_cast<double>(round.attempts.size());
+    while (rounds_.size() < most_rounds && waiting <= largest && waiting < std::max(fitting, 1.0)) {
+      Round round =
+          draw_round(static_cast<std::size_t>(std::clamp((fitting - waiting) / 2, 1.0, largest)));
       if (round.attempts.empty()) return;
       ir::Choices choices;
       for (const auto& [problem, attempt] : round.attempts) {
         choices[problem->key()] = problem->choice(attempt.option);
       }
-      waiting += choices.size();
+      waiting += static_cast<double>(choices.size());
       round.trial = prepare(std::move(choices));
       rounds_.push_back(std::move(round));
     }
