@@ -188,11 +188,13 @@ class Session {
     return round;
   }
 
-  /// Keeps the builder's threads busy. A device that shares the host's cores or memory is timed
-  /// while nothing else goes on.
+  /// Keeps the builder's threads busy. A device that shares the host's cores or memory, or whose
+  /// driver does one thing at a time, is timed while nothing else goes on.
   void start_rounds() {
     const std::size_t threads = builder_.thread_count();
-    const std::size_t most_rounds = job_.device->description().shares_host_memory ? 1 : threads + 1;
+    const opencl::Description& device = job_.device->description();
+    const bool overlaps = device.builds_in_parallel && !device.shares_host_memory;
+    const std::size_t most_rounds = overlaps ? threads + 1 : 1;
     const auto largest = static_cast<double>(kBuildsPerThread * threads);
     // A round that the budget cuts short is wasted, so the last ones are small.
     const double fitting = (budget_.left() - bench_->trial_seconds()) / seconds_per_candidate_;
