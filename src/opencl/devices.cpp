@@ -169,6 +169,11 @@ Description describe(cl_platform_id platform, cl_device_id device, int index) {
     const bool reorders = result.has_out_of_order_queues && !is_nvidia;
     result.target.overlap = reorders ? ir::Overlap::kOutOfOrder : ir::Overlap::kQueues;
   }
+  // Within a plan, launches of one kernel on different grids are kept apart.
+  if (is_pocl && is_cpu && result.target.compute_units > 1) {
+    result.target.overlap = ir::Overlap::kQueues;
+  }
+  // No driver that was measured replays sooner than it launches, so `replays_launches` stays false.
   result.has_command_buffers = has_command_buffers(platform, device);
   // A user who sets PoCL's own variable, to either value, has decided.
   result.pins_workers =

@@ -15,6 +15,7 @@ namespace {
 constexpr std::size_t kQueues = 4;
 /// The search takes the square of a run's length, so longer ones are cut.
 constexpr std::size_t kMaxRun = 256;
+constexpr double kMarginShare = 0.01;
 
 /// In the device's cycles.
 struct Costs {
@@ -158,12 +159,15 @@ std::vector<Place> choose_places(const std::vector<Task>& tasks, const Costs& co
   std::vector<Place> best(tasks.size());
   double best_end = simulate(tasks, best, costs);
   for (const std::vector<std::size_t>& branch : find_branches(tasks)) {
+    // The longer a branch, the less exact its estimate, and the more of the cache it takes.
+    double margin = costs.margin;
+    for (const std::size_t index : branch) margin += kMarginShare * tasks[index].cycles;
     std::vector<Place> trial = best;
     for (std::size_t queue = 1; queue < kQueues; ++queue) {
       for (const std::size_t index : branch) trial[index].queue = queue;
       connect(tasks, trial);
       const double end = simulate(tasks, trial, costs);
-      if (end + costs.margin > best_end) continue;
+      if (end + margin > best_end) continue;
       best = trial;
       best_end = end;
     }

@@ -154,7 +154,7 @@ void reuse_memory(ir::Graph& graph, bool branches_overlap) {
   Allocator allocator(graph, steps);
   const double least = allocator.run(nullptr, 0);
   if (branches_overlap) {
-    constexpr double kSpareShare = 0.5;
+    constexpr double kSpareShare = 0.125;
     const Precedence order(graph, steps);
     allocator.run(&order, kSpareShare * least);
   }

@@ -16,8 +16,9 @@ pytestmark = pytest.mark.parametrize("schedule", ["cpu16"], indirect=True)
 
 def branches():
     """Three equal blocks, so that later ones take over the buffers of earlier ones."""
-    network = Network(1, 16, 6, 7)
-    x = network.conv("x", 16, 16)
+    network = Network(1, 16, 24, 28)
+    # A large start, as in real networks, leaves memory to spare for keeping the branches apart.
+    x = network.conv(network.conv("x", 16, 16), 16, 16, strides=[4, 4])
     for _ in range(3):
         wide = network.conv(network.conv(x, 16, 8), 8, 8, (3, 3), pads=[1, 1, 1, 1])
         pooled = network.node("MaxPool", x, kernel_shape=[3, 3], pads=[1, 1, 1, 1])

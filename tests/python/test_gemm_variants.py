@@ -33,7 +33,13 @@ def force(opencl_device, monkeypatch, tmp_path):
 
 
 def tiling(pixels, filters, rows, slices=1, step=4):
-    return dict(tile_pixels=pixels, tile_filters=filters, rows=rows, slices=slices, step=step)
+    return {
+        "tile_pixels": pixels,
+        "tile_filters": filters,
+        "rows": rows,
+        "slices": slices,
+        "step": step,
+    }
 
 
 @pytest.mark.parametrize(
