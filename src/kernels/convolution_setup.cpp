@@ -62,6 +62,12 @@ double input_work(const ir::Kernel& kernel) {
   return work > 4 * ir::kMemoryCost ? work : 0;
 }
 
+double with_launch(double cycles) {
+  constexpr double kQueueing = 10000;
+  constexpr double kGap = 3000;
+  return std::max(kQueueing, cycles + kGap);
+}
+
 int lanes_dividing(std::int64_t count, int limit) {
   return static_cast<int>(std::gcd<std::int64_t>(count, limit));
 }

@@ -22,6 +22,10 @@ void pack_depthwise_weights(Setup& setup, ir::Access access);
 /// The cost of an element of the input, where it is computed and not just fetched; otherwise 0.
 double input_work(const ir::Kernel& kernel);
 
+/// What a GPU kernel of so many cycles adds to a call. The host takes a while to queue even the
+/// shortest, and a longer one leaves a gap before the next.
+double with_launch(double cycles);
+
 /// The widest vector, up to `limit`, that divides `count`, and that fits in it.
 int lanes_dividing(std::int64_t count, int limit);
 int lanes_within(std::int64_t count, int limit);

@@ -5,8 +5,8 @@
 namespace pixweld::kernels {
 namespace {
 
-/// A CPU loads two vectors a cycle. A GPU's unit serves 32 floats a cycle once it has enough items,
-/// and until then a row of the window takes the latency of a load.
+/// A CPU loads two vectors a cycle. A GPU is bound by memory and by the number of loads, whose
+/// latency shows when a unit has few items, or few fit because each takes many registers.
 double cycles(const Convolution& problem, const ir::Target& target, std::int64_t lanes,
               std::int64_t columns) {
   const auto tiles = static_cast<double>(problem.batch * problem.out_height *
@@ -16,7 +16,12 @@ double cycles(const Convolution& problem, const ir::Target& target, std::int64_t
   const auto loads = static_cast<double>(problem.kernel_height *
                                          (columns * problem.stride_x + 2 * problem.kernel_width));
   if (target.kind == ir::DeviceKind::kCpu) return tiles * loads / 2;
-  return 2000 + std::max(tiles, 512.0) * loads * static_cast<double>(lanes) / 32;
+  const double registers = static_cast<double>(
+      lanes * (columns * (1 + problem.stride_x) + problem.kernel_width - problem.stride_x));
+  const auto elements = static_cast<double>(
+      problem.channels * (problem.batch * problem.height * problem.width + problem.pixels()));
+  const double bytes = elements * (target.half_precision ? 2 : 4) / target.compute_units;
+  return std::max(tiles, 320.0) * loads / 10 * (1 + registers * registers / 2800) + bytes / 23;
 }
 
 Candidates candidates(const ir::Kernel& kernel, const ir::Target& target) {

@@ -41,7 +41,7 @@ typedef float Sums[DOWN][ACROSS][4];
 
 #if EMULATED
 
-#define COPY(to, from, inside, cache) (*(to) = (inside) ? *(from) : (uint4)0)
+#define COPY(to, from, inside) (*(to) = (inside) ? *(from) : (uint4)0)
 #define END_COPIES()
 #define AWAIT_COPIES(pending)
 
@@ -68,8 +68,8 @@ INLINE void multiply(Sums sums, __local const uint4* stage, uint lane, uint down
 
 #define ADDRESS(pointer) ((uint)(size_t)(pointer))
 // A copy of no bytes reads nothing, and writes zeros.
-#define COPY(to, from, inside, cache) \
-  asm volatile("cp.async." cache ".shared.global [%0], [%1], 16, %2;" ::"r"(ADDRESS(to)), "l"(from), "r"((inside) ? 16 : 0))
+#define COPY(to, from, inside) \
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(ADDRESS(to)), "l"(from), "r"((inside) ? 16 : 0))
 #define END_COPIES() asm volatile("cp.async.commit_group;")
 #define AWAIT_COPIES(pending) asm volatile("cp.async.wait_group %0;" ::"n"(pending) : "memory")
 
@@ -190,11 +190,7 @@ typedef FLOATS(INPUT_LANES) InputVector;
 INLINE void fetch_input(PARAMETERS, __local uint4* to, uint pixel, int group, uint depth) {
 #ifdef address_input
   const Tap at = find_tap(pixel, group, depth);
-#if KEEPS_INPUT
-  COPY(to, address_input(at.image, at.y, at.x, at.channel), at.inside, "ca");
-#else
-  COPY(to, address_input(at.image, at.y, at.x, at.channel), at.inside, "cg");
-#endif
+  COPY(to, address_input(at.image, at.y, at.x, at.channel), at.inside);
 #else
   union {
     float8 whole;
@@ -215,7 +211,7 @@ INLINE void fetch_input(PARAMETERS, __local uint4* to, uint pixel, int group, ui
 INLINE void fetch_weights(PARAMETERS, __local uint4* to, uint filter, int group, uint depth) {
   const bool inside = (GROUP_FILTERS % TILE_FILTERS == 0 || filter < GROUP_FILTERS) & (DEPTH % STEP == 0 || depth < DEPTH);
 #ifdef address_weights
-  COPY(to, address_weights(group, filter, depth), inside, "cg");
+  COPY(to, address_weights(group, filter, depth), inside);
 #else
   *to = inside ? narrow(load_weights(group, filter, depth)) : (uint4)0;
 #endif

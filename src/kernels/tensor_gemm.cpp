@@ -34,18 +34,20 @@ Convolution widen(Setup& setup, const Convolution& problem) {
   const Convolution wide = widened(problem);
   const auto restate = [&](std::size_t operand, const char* name, const Shape& shape,
                            std::int64_t columns, std::int64_t shift) {
-    setup.set_operand(operand, name, shape, {}, [&](const ir::Indices& at) {
-      const bool pairs = pairs_pixels(problem);
-      const Expr x = pairs ? at[2] * 2 + at[3] / (kChunk / 2) - shift : at[2];
-      const Expr channel = pairs ? at[3] % (kChunk / 2) : at[3];
+    // A last axis of four is unrolled, so that a pixel's channels share their work.
+    const Shape pixels =
+        pairs_pixels(problem) ? Shape{shape[0], shape[1], 2 * shape[2], kChunk / 2} : shape;
+    setup.set_operand(operand, name, pixels, {}, [&](const ir::Indices& at) {
+      const Expr x = at[2] - shift;
       const ir::Indices nearest{at[0], at[1], ir::clamp(x, 0, columns - 1),
-                                ir::min(channel, problem.channels - 1)};
-      return ir::select((x >= 0) & (x < columns) & (channel < problem.channels),
+                                ir::min(at[3], problem.channels - 1)};
+      return ir::select((x >= 0) & (x < columns) & (at[3] < problem.channels),
                         setup.element(operand, nearest), 0);
     });
+    setup.reshape_operand(operand, shape);
   };
   restate(kInput, "input", {wide.batch, wide.height, wide.width, wide.channels}, problem.width,
-          problem.pad_left);
+          problem.pad_left - wide.pad_left);
   restate(kWeights, "weights", {wide.filters, wide.kernel_height, wide.kernel_width, wide.channels},
           problem.kernel_width, 0);
   setup.kernel().attributes = wide.attributes();
@@ -100,8 +102,8 @@ Candidates candidates(const ir::Kernel& kernel, const ir::Target& target) {
     const Convolution wide = widened(problem);
     const auto chunks =
         static_cast<double>(wide.batch * wide.height * wide.width * wide.channels) / kChunk;
-    constexpr double kCyclesPerChunk = 3;
-    offer(wide, 0, true, kLaunchCycles + kCyclesPerChunk * chunks / target.compute_units);
+    constexpr double kCyclesPerChunk = 2;
+    offer(wide, 0, true, with_launch(kCyclesPerChunk * chunks / target.compute_units));
   }
   return all;
 }
@@ -122,7 +124,7 @@ void configure(Setup& setup, const ir::Target& target, const ir::Attributes& tun
   kernel.store = {.lanes = lanes_dividing(problem.group_filters(), tiling.run())};
   kernel.tunables.insert({{"input_lanes", input_lanes(problem)},
                           {"store_lanes", kernel.store.lanes},
-                          {"keeps_input", taps > 1 ? 1 : 0},
+
                           {"padded", problem.padded() ? 1 : 0},
                           {"emulated", target.matrix_units == ir::MatrixUnits::kEmulated ? 1 : 0}});
   setup.launch(tiling.groups(problem), tiling.items());

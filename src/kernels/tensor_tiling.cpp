@@ -67,7 +67,8 @@ bool suits(const TensorTiling& tiling, const Convolution& problem, const ir::Tar
     return false;
   }
   if (tiling.slices > 1 && tiling.pixels * tiling.filters > 4096) return false;
-  return tiling.items() >= 128 && tiling.items() <= std::min(512, target.max_group_size) &&
+  // NVIDIA's driver reports a limit of 256 for every kernel.
+  return tiling.items() >= 128 && tiling.items() <= std::min(256, target.max_group_size) &&
          local_bytes(tiling, problem) <= target.matrix_local_bytes;
 }
 
@@ -92,27 +93,44 @@ std::int64_t TensorTiling::groups(const Convolution& problem) const {
 
 int TensorTiling::run() const { return 2 * lanes_dividing(filters / 8 / warps_across, 4); }
 
+/// The groups that are resident on a unit share its tensor cores and its path to the cache, and
+/// hide each other's latency. A hypotenuse stands for two times that partly overlap. The rates are
+/// fitted to a thousand timings on an H100.
 double TensorTiling::cycles(const Convolution& problem, const ir::Target& target,
                             double work) const {
-  const double per_unit = real(ceil_div(groups(problem), std::int64_t{target.compute_units}));
-  const double resident = std::clamp(
-      real(std::min(target.matrix_local_bytes / local_bytes(*this, problem),
-                    65536 / (items() * (sums_per_item(*this) + (work > 0 ? 96 : 48))))),
-      1.0, per_unit);
-  const double multiply = real(pixels * filters * step) / (warp_groups != 0 ? 1800 : 1100);
-  const double fetch = real((pixels + filters) * step) / 20;
-  const double compute = real(pixels * step) / 8 * work / 96;
-  const double latency = work > 0 ? 900 : 800 / real(stages - 1 - warp_groups);
-  const double round = std::hypot(latency, resident * (std::hypot(multiply, fetch) + compute));
-  const double finish = 2000 + resident * real(pixels * filters * slices) / 8;
-  return per_unit / resident * (real(rounds(*this, problem)) * round + finish);
+  const bool computes = work > 0;
+  const double per_unit = real(ceil_div(groups(problem), target.compute_units));
+  constexpr std::int64_t kRegisters = 65536;
+  const std::int64_t fitting =
+      std::min(target.matrix_local_bytes / local_bytes(*this, problem),
+               kRegisters / (items() * (sums_per_item(*this) + (computes ? 96 : 48))));
+  const double resident = std::clamp(real(fitting), 1.0, per_unit);
+  const double count = real(rounds(*this, problem));
+  const std::int64_t used_filters = std::min(filters, problem.group_filters());
+  const std::int64_t copied_rows =
+      used_filters + (computes ? 0 : std::min(pixels, problem.pixels()));
+  const std::int64_t chunks = pixels * step / 8;
+
+  const double multiply = real(pixels * filters * step) / (warp_groups != 0 ? 1700 : 700);
+  const double fetch = real(copied_rows * problem.depth()) / count / 24;
+  const double compute = real(chunks) * work / 47;
+  const double latency =
+      multiply / 5 + (computes ? 2700 + 1.4 * work * real(ceil_div(chunks, items()))
+                               : 1100 / real(stages - 1 - warp_groups));
+  const double round = std::hypot(latency, resident * std::hypot(multiply + compute, fetch));
+  const double finish =
+      std::hypot(1900 + 22 * real(sums_per_item(*this)),
+                 resident * real(pixels * used_filters) * std::sqrt(real(slices)) / 7);
+  const double memory =
+      real(problem.pixels() * (problem.channels + problem.filters)) / 6 / target.compute_units;
+  return std::hypot(per_unit / resident * (count * round + finish), memory);
 }
 
 std::vector<TensorTiling> tensor_tilings(const Convolution& problem, const ir::Target& target,
                                          bool computes_input) {
   std::vector<TensorTiling> all;
   for (const auto& [pixels, filters, down, across] : kTiles) {
-    for (std::int64_t slices = 1; slices <= 16; slices *= 2) {
+    for (std::int64_t slices = 1; slices <= 8; slices *= 2) {
       for (const std::int64_t share : {32, 64}) {
         for (const std::int64_t stages : {2, 3, 4, 6}) {
           for (const std::int64_t warp_groups : {0, 1}) {

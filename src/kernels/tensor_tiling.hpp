@@ -8,9 +8,6 @@
 
 namespace pixweld::kernels {
 
-/// The time that one more launch takes on a GPU.
-inline constexpr double kLaunchCycles = 8000;
-
 struct TensorTiling {
   std::int64_t pixels = 0;
   std::int64_t filters = 0;

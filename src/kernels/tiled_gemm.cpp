@@ -214,9 +214,11 @@ Candidates candidates(const ir::Kernel& kernel, const ir::Target& target) {
   add_sub_groups(problem, target, all);
   // Each block of filters computes the input again.
   const double input_cycles =
-      input_work(kernel) * real(problem.pixels() * problem.depth()) / 256 / target.compute_units;
+      input_work(kernel) * real(problem.pixels() * problem.depth()) / 100 / target.compute_units;
   for (Candidate& candidate : all) {
     const std::int64_t filters = candidate.tunables.at("tile_filters");
+    // Timed on an H100, the estimates miss this much.
+    candidate.cycles = 1.25 * candidate.cycles + (input_cycles > 0 ? 4000 : 2000);
     candidate.cycles += input_cycles * real(ceil_div(problem.group_filters(), filters));
   }
   return all;

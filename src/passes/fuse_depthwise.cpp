@@ -4,7 +4,7 @@
 
 #include "ir/rewrite.hpp"
 #include "kernels/convolution_setup.hpp"
-#include "kernels/tensor_tiling.hpp"
+
 #include "passes/analysis.hpp"
 #include "passes/passes.hpp"
 
@@ -82,9 +82,10 @@ void fuse_depthwise(ir::Graph& graph, const ir::Target& target) {
 
     ir::Kernel fused = graph[reader].kernel;
     fused.operands[kernels::kInput].value = element;
-    const double apart = kernels::fewest_cycles(graph[id].kernel, target) + kernels::kLaunchCycles +
-                         kernels::fewest_cycles(graph[reader].kernel, target);
-    if (kernels::fewest_cycles(fused, target) >= apart) continue;
+    const auto time = [&](const ir::Kernel& kernel) {
+      return kernels::with_launch(kernels::fewest_cycles(kernel, target));
+    };
+    if (time(fused) >= time(graph[id].kernel) + time(graph[reader].kernel)) continue;
     graph[reader].kernel = std::move(fused);
     merge_origins(graph[reader], graph[id]);
     ++graph.applied["fuse_depthwise"];

@@ -16,6 +16,31 @@ bool reads_raw(const ir::Node& node, int source) {
   });
 }
 
+/// Whether a constant is one of the node's operands as it stands. One that only takes part in an
+/// operand, such as a fused bias, is small and would lose much.
+bool multiplies_by(const ir::Node& node, int source) {
+  return std::ranges::any_of(node.kernel.operands, [&](const ir::Operand& operand) {
+    return operand.value->op == ir::Op::kLoad && operand.value->id == source;
+  });
+}
+
+/// The convolutions whose results reach another. The last ones keep all their digits.
+NodeTable<bool> find_hidden_layers(const ir::Graph& graph,
+                                   const NodeTable<std::set<int>>& readers) {
+  const auto is_layer = [&](int id) {
+    return graph[id].kind == ir::NodeKind::kKernel && !graph[id].kernel.raw;
+  };
+  NodeTable<bool> reaches(graph);
+  NodeTable<bool> is_hidden(graph);
+  const std::vector<int> order = ir::live_nodes(graph);
+  for (auto id = order.rbegin(); id != order.rend(); ++id) {
+    reaches[*id] = std::ranges::any_of(
+        readers[*id], [&](int reader) { return is_layer(reader) || reaches[reader]; });
+    is_hidden[*id] = reaches[*id] && is_layer(*id);
+  }
+  return is_hidden;
+}
+
 void narrow(ir::Graph& graph, int id, const std::set<int>& readers) {
   ir::Node& node = graph[id];
   node.dtype = DType::kFloat16;
@@ -34,7 +59,12 @@ void narrow_storage(ir::Graph& graph) {
   const auto any_reader = [&](int id, const auto& test) {
     return std::ranges::any_of(readers[id], [&](int reader) { return test(graph[reader], id); });
   };
-  const auto gains = [&](int id) { return any_reader(id, has_operand_from); };
+  const NodeTable<bool> constant = find_constants(graph);
+  const NodeTable<bool> is_hidden = find_hidden_layers(graph, readers);
+  const auto gains = [&](int id) {
+    return constant[id] ? any_reader(id, multiplies_by)
+                        : is_hidden[id] || any_reader(id, has_operand_from);
+  };
   const auto may_narrow = [&](int id) {
     const ir::Node& node = graph[id];
     return (node.value.defined() || node.kind == ir::NodeKind::kJoin) && !node.kernel.raw &&

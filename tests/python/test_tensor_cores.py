@@ -20,7 +20,7 @@ def tensor_cores(opencl_device, monkeypatch):
 
 
 def inverted_residual(stride, size=3):
-    network = Network(2, 16, 11, 9)
+    network = Network(2, 16, 4, 5)
     x = network.node("Relu", network.conv("x", 16, 72))
     x = network.conv(x, 72, 72, (size, size), 72, pads=[size // 2] * 4, strides=[stride] * 2)
     network.conv(network.node("Relu", x), 72, 24)
