@@ -15,7 +15,7 @@ Candidates candidates(const ir::Kernel& kernel, const ir::Target& target) {
   // Each product loads its weights. Neighbouring pixels' sums hide half of each other's latency.
   const double step = std::max(static_cast<double>(problem.filters + 1) / 2, 2.0);
   const double each =
-      step * static_cast<double>(problem.depth() / lanes) +
+      step * static_cast<double>(problem.depth()) / lanes +
       static_cast<double>(6 * problem.filters + 2 * problem.kernel_height * problem.kernel_width);
   const auto input = static_cast<double>(4 * problem.pixels() * problem.channels);
   const auto weights = static_cast<double>(4 * problem.filters * problem.depth());
