@@ -67,7 +67,7 @@ bool suits(const TensorTiling& tiling, const Convolution& problem, const ir::Tar
     return false;
   }
   if (tiling.slices > 1 && tiling.pixels * tiling.filters > 4096) return false;
-  // NVIDIA's driver reports a limit of 256 for every kernel.
+
   return tiling.items() >= 128 && tiling.items() <= std::min(256, target.max_group_size) &&
          local_bytes(tiling, problem) <= target.matrix_local_bytes;
 }

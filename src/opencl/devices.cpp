@@ -116,7 +116,11 @@ Description describe(cl_platform_id platform, cl_device_id device, int index) {
   result.target = describe_target(device, is_cpu);
   result.target.has_clang_vectors =
       is_pocl || is_oclgrind || (is_cpu && contains(platform_name, "Intel"));
-  if (is_nvidia) find_tensor_cores(device, result.target);
+  if (is_nvidia) {
+    find_tensor_cores(device, result.target);
+    // The device reports 1024, but each kernel, once built, 256.
+    result.target.max_group_size = std::min(result.target.max_group_size, 256);
+  }
   result.info = {
       .index = index,
       .name = result.target.name,
