@@ -23,6 +23,8 @@ struct Request {
   std::optional<std::string> chain;
   std::optional<std::string> output;
   bool skip_existing = false;
+  /// 0 takes one file at a time.
+  std::int64_t batch = 0;
   bool show_source = false;
   double seconds = 60;
   bool any_size = false;

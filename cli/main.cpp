@@ -70,6 +70,11 @@ void add_commands(CLI::App& app, Request& request, Command& chosen) {
              "and one .npy file stacks them");
   running.add_flag("--skip-existing", request.skip_existing,
                    "Leave out inputs that have an output");
+  running
+      .add_option("--batch", request.batch,
+                  "Decode files on threads, and run a model on this many at a time")
+      ->type_name("N")
+      ->check(CLI::Range(1, 65536));
 
   CLI::App& inferring = add("infer", infer, "Run an ONNX model on tensors");
   inferring.add_option("FILE", request.operands, "MODEL.onnx, then a .npy or .pb for each input")

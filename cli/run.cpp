@@ -6,6 +6,7 @@
 #include "destination.hpp"
 #include "json.hpp"
 #include "messages.hpp"
+#include "pixweld/file_results.hpp"
 #include "pixweld/io.hpp"
 #include "pixweld/pipeline.hpp"
 #include "pixweld/tasks.hpp"
@@ -62,6 +63,7 @@ class Run {
 
   int process_all() {
     const Stopwatch stopwatch;
+    plan_files();
     std::size_t done = 0;
     std::size_t failed = 0;
     for (const std::string& input : inputs_) {
@@ -87,9 +89,22 @@ class Run {
   }
 
  private:
+  void plan_files() {
+    std::vector<std::string> wanted;
+    for (const std::string& input : inputs_) {
+      if (destination_ && request_.skip_existing && destination_->exists_for(input)) {
+        skipped_.insert(input);
+      } else {
+        wanted.push_back(input);
+      }
+    }
+    if (request_.batch == 0) return;
+    batches_ = pipeline_.map(std::move(wanted), {.batch = request_.batch, .read = read_input});
+  }
+
   /// False if the input is skipped.
   bool process(const std::string& input) {
-    if (destination_ && request_.skip_existing && destination_->exists_for(input)) {
+    if (destination_ && skipped_.contains(input)) {
       const std::string output = destination_->path_for(input);
       if (request_.json) {
         print_json({{"file", input}, {"output", output}, {"skipped", true}});
@@ -98,10 +113,13 @@ class Run {
       }
       return false;
     }
-    const Tensor tensor = read_input(input);
+    const Tensor tensor = batches_ ? Tensor() : read_input(input);
+    const Stopwatch stopwatch;
+    const std::optional<FileResult> batched = batches_ ? batches_->next() : std::nullopt;
+    if (batched && !batched->error.empty()) throw InputError(batched->error);
     try {
-      const Stopwatch stopwatch;
-      const std::vector<Tensor> results = pipeline_(std::vector{tensor});
+      const std::vector<Tensor> results =
+          batched ? batched->results : pipeline_(std::vector{tensor});
       for (const Tensor& result : results) result.wait();
       const Json record{{"file", input}, {"device", device_}, {"ms", stopwatch.milliseconds()}};
       if (classifies_) {
@@ -175,6 +193,8 @@ class Run {
   std::string device_;
   std::vector<std::string> class_names_;
   std::optional<Destination> destination_;
+  std::set<std::string> skipped_;
+  std::optional<FileResults> batches_;
 };
 
 }  // namespace

@@ -11,6 +11,8 @@
 
 namespace pixweld {
 
+class FileResults;
+struct MapOptions;
 struct TuneOptions;
 struct TuneReport;
 
@@ -77,7 +79,14 @@ class Pipeline {
   /// For a function of one tensor with one result.
   Tensor operator()(const Tensor& input) const;
 
-  /// Plans a call with such inputs, without building or running it.
+  /// Calls a function of one tensor on each file (pixweld/file_results.hpp). Files are decoded on
+  /// other threads, and may be of any sizes. If the function calls a model whose batch size is
+  /// open, that model runs on a batch of them at a time.
+  [[nodiscard]] FileResults map(std::vector<std::string> paths, const MapOptions& options) const;
+  [[nodiscard]] FileResults map(std::vector<std::string> paths) const;
+
+  /// Plans a call with such inputs, without building or running it. Where a model's shapes
+  /// depend on data, it runs up to the last such place.
   [[nodiscard]] Explanation explain(const std::vector<Tensor>& inputs) const;
   /// The name of the device that it runs on: "host" for the host executor.
   [[nodiscard]] std::string device() const;

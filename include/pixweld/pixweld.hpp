@@ -4,6 +4,7 @@
 #include "pixweld/color_ops.hpp"
 #include "pixweld/device.hpp"
 #include "pixweld/errors.hpp"
+#include "pixweld/file_results.hpp"
 #include "pixweld/filter_ops.hpp"
 #include "pixweld/host_array.hpp"
 #include "pixweld/image_ops.hpp"

@@ -68,6 +68,20 @@ void bind_model(nb::module_& module) {
     const WithoutGil unlocked;
     new (model) Model(name, options);
   };
+  const auto from_bytes = [](const nb::bytes& contents, const CompileOptions& options) {
+    const std::span bytes(static_cast<const std::byte*>(contents.data()), contents.size());
+    const WithoutGil unlocked;
+    return Model(bytes, options);
+  };
+  const auto run = [](const Model& model, const std::vector<nb::bytes>& names,
+                      const std::vector<std::pair<nb::bytes, Tensor>>& feeds) {
+    std::vector<std::string> wanted;
+    for (const nb::bytes& name : names) wanted.push_back(text_of(name));
+    std::map<std::string, Tensor> given;
+    for (const auto& [name, value] : feeds) given[text_of(name)] = value;
+    const WithoutGil unlocked;
+    return model.run(wanted, given);
+  };
   const auto metadata = [](const Model& model) {
     std::vector<std::pair<nb::str, nb::str>> entries;
     for (const auto& [key, value] : model.metadata()) {
@@ -77,7 +91,10 @@ void bind_model(nb::module_& module) {
   };
   nb::class_<Model>(module, "Model")
       .def("__init__", open)
+      .def_static("from_bytes", from_bytes)
+      .def("run", run)
       .def_prop_ro("inputs", &Model::inputs)
+      .def_prop_ro("optional_inputs", &Model::optional_inputs)
       .def_prop_ro("outputs", &Model::outputs)
       .def_prop_ro("metadata", metadata)
       .def(

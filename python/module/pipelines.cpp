@@ -1,11 +1,15 @@
 // Compiling and evaluating.
 #include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
 #include <array>
 
 #include "binding.hpp"
+#include "pixweld/errors.hpp"
+#include "pixweld/file_results.hpp"
 #include "pixweld/optimizations.hpp"
 #include "pixweld/pipeline.hpp"
 #include "pixweld/tuning.hpp"
@@ -28,7 +32,9 @@ TuneReport tune_subject(const Subject& subject, const Tensors& inputs, double se
 class PythonPipeline {
  public:
   PythonPipeline(nb::callable function, const CompileOptions& options)
-      : function_(std::move(function)), pipeline_(make_pipeline(options)) {}
+      : function_(std::move(function)),
+        pipeline_(make_pipeline(options, false)),
+        for_files_(make_pipeline(options, true)) {}
   PythonPipeline(const PythonPipeline&) = delete;
   PythonPipeline& operator=(const PythonPipeline&) = delete;
 
@@ -37,6 +43,12 @@ class PythonPipeline {
     return pipeline_.explain(inputs);
   }
   [[nodiscard]] const Pipeline& pipeline() const { return pipeline_; }
+  [[nodiscard]] FileResults map(const std::vector<nb::bytes>& paths, std::int64_t batch) const {
+    std::vector<std::string> names;
+    for (const nb::bytes& path : paths) names.push_back(text_of(path));
+    const WithoutGil unlocked;
+    return for_files_.map(std::move(names), {.batch = batch});
+  }
   [[nodiscard]] std::string device() const { return pipeline_.device(); }
   [[nodiscard]] Tensor upload(const Tensor& tensor) const { return pipeline_.upload(tensor); }
 
@@ -52,10 +64,18 @@ class PythonPipeline {
   }
 
  private:
-  [[nodiscard]] Pipeline make_pipeline(const CompileOptions& options) const {
-    const auto trace = [this](const Tensors& inputs) {
+  /// With `for_files`, an InputError that passes through the function loses its traceback, and is
+  /// one that the library can report for a single file.
+  [[nodiscard]] Pipeline make_pipeline(const CompileOptions& options, bool for_files) const {
+    const auto trace = [this, for_files](const Tensors& inputs) {
       const nb::gil_scoped_acquire locked;
-      return nb::cast<Tensors>(function_(nb::cast(inputs, nb::rv_policy::copy)));
+      try {
+        return nb::cast<Tensors>(function_(nb::cast(inputs, nb::rv_policy::copy)));
+      } catch (const nb::python_error& error) {
+        if (!for_files || !error.matches(nb::module_::import_("pixweld").attr("InputError"))) throw;
+        const nb::object text = nb::str(error.value()).attr("encode")("utf-8", "surrogateescape");
+        throw InputError(text_of(nb::borrow<nb::bytes>(text)));
+      }
     };
     const WithoutGil unlocked;
     return Pipeline(trace, options);
@@ -63,6 +83,7 @@ class PythonPipeline {
 
   nb::object function_;
   Pipeline pipeline_;
+  Pipeline for_files_;
 };
 
 TuneReport tune_pipeline(const PythonPipeline& subject, const Tensors& inputs, double seconds,
@@ -133,11 +154,22 @@ void bind_explanation(nb::module_& module) {
       "What each optimisation does, by the name that `disable` takes.");
 }
 
+void bind_file_results(nb::module_& module) {
+  nb::class_<FileResult>(module, "FileResult")
+      .def_prop_ro("dtype", [](const FileResult& file) { return dtype_name(file.dtype); })
+      .def_ro("shape", &FileResult::shape)
+      .def_prop_ro(
+          "results", [](const FileResult& file) { return file.results; }, nb::rv_policy::move)
+      .def_prop_ro("error", [](const FileResult& file) { return decode(file.error); });
+  nb::class_<FileResults>(module, "FileResults").def("next", &FileResults::next, ReleaseGil());
+}
+
 }  // namespace
 
 void bind_pipelines(nb::module_& module) {
   bind_options(module);
   bind_explanation(module);
+  bind_file_results(module);
   const std::array<PyType_Slot, 3> slots{
       {{Py_tp_traverse, reinterpret_cast<void*>(&PythonPipeline::traverse)},
        {Py_tp_clear, reinterpret_cast<void*>(&PythonPipeline::clear)},
@@ -147,6 +179,7 @@ void bind_pipelines(nb::module_& module) {
       .def("call", &PythonPipeline::call, ReleaseGil())
       .def("explain", &PythonPipeline::explain, ReleaseGil())
       .def("tune", &tune_pipeline)
+      .def("map", &PythonPipeline::map, nb::keep_alive<0, 1>())
       .def("device", &PythonPipeline::device, ReleaseGil())
       .def("upload", &PythonPipeline::upload, ReleaseGil());
   module.def("tune_model", &tune_subject<Model>);

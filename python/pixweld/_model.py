@@ -3,7 +3,7 @@
 import dataclasses
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +26,40 @@ class ModelPort:
     """A size that the file leaves open is its name there, such as "batch", or None."""
 
 
+@dataclasses.dataclass(frozen=True)
+class NodeArg:
+    """A ModelPort in ONNX Runtime's spelling."""
+
+    name: str
+    type: str
+    """Such as "tensor(float)"."""
+    shape: list[int | str | None]
+
+
+@dataclasses.dataclass(frozen=True)
+class ModelMetadata:
+    custom_metadata_map: dict[str, str]
+
+
+def _node_arg(port: ModelPort) -> NodeArg:
+    element = {"float32": "float", "float64": "double"}.get(port.dtype.name, port.dtype.name)
+    return NodeArg(port.name, f"tensor({element})", list(port.shape))
+
+
+def _is_path(source: object) -> bool:
+    """A path may be bytes too, but then it names a file; a model's own bytes never do."""
+    longest_path = 4096
+    if not isinstance(source, bytes) or len(source) >= longest_path or b"\0" in source:
+        return False
+    return os.access(source, os.F_OK)
+
+
+def _encode(name: str) -> bytes:
+    if not isinstance(name, str):
+        raise InputError(f"run: inputs and outputs go by their names, got {name!r}")
+    return name.encode(errors="surrogateescape")
+
+
 def _port(port: _core.ModelPort) -> ModelPort:
     names = port.axis_names
     shape = (size if size >= 0 else names[axis] or None for axis, size in enumerate(port.shape))
@@ -35,6 +69,7 @@ def _port(port: _core.ModelPort) -> ModelPort:
 class Model:
     """An ONNX network. Calling it is an operator like any other, and fuses with its neighbours.
 
+    `path` is a file's path, its contents as bytes, or an open binary file.
     `device`, `precision` and `tuning_table` apply where the model runs outside a compiled function.
     """
 
@@ -42,14 +77,21 @@ class Model:
 
     def __init__(
         self,
-        path: Path,
+        path: Path | bytearray | memoryview | BinaryIO,
         device: DeviceChoice = None,
         precision: Precision = "fp32",
         tuning_table: Path | None = None,
     ) -> None:
         self._options = compile_options(device, precision, tuning_table=tuning_table)
-        self._handle = _core.Model(encode_path(path), self._options)
-        self._path = os.fsdecode(path)
+        source = path.read() if hasattr(path, "read") else path
+        if isinstance(source, bytes | bytearray | memoryview) and not _is_path(path):
+            self._handle = _core.Model.from_bytes(bytes(source), self._options)
+            self._path = "<bytes>"
+        else:
+            name = encode_path(path)  # type: ignore[arg-type]
+            self._handle = _core.Model(name, self._options)
+            self._path = os.fsdecode(name)
+        self._optional_inputs = tuple(map(_port, self._handle.optional_inputs))
         self._inputs = tuple(map(_port, self._handle.inputs))
         self._outputs = tuple(map(_port, self._handle.outputs))
 
@@ -85,18 +127,46 @@ class Model:
         return _core.tune_model(self._handle, [operand(each) for each in inputs], *options)
 
     def run(
-        self, names: Sequence[str] | None, feeds: Mapping[str, TensorLike]
+        self,
+        names: Sequence[str] | None = None,
+        feeds: Mapping[str, TensorLike] | None = None,
+        *,
+        output_names: Sequence[str] | None = None,
+        input_feed: Mapping[str, TensorLike] | None = None,
     ) -> list[NDArray[Any]]:
-        """The outputs called `names`, or all of them, from inputs by name, as in ONNX Runtime."""
-        inputs = [port.name for port in self._inputs]
-        outputs = [port.name for port in self._outputs]
-        wanted = [names] if isinstance(names, str) else names or outputs
-        for kind, given, known in (("input", feeds, inputs), ("output", wanted, outputs)):
-            if unknown := [name for name in given if name not in known]:
-                raise InputError(f"{self._path}: no {kind} is called {unknown[0]!r}; use {known}")
-        if missing := [name for name in inputs if name not in feeds]:
-            raise InputError(f"{self._path}: feeds has no value for {missing}")
-        results = self._handle.call([operand(feeds[name]) for name in inputs])
-        chosen = [results[outputs.index(name)] for name in wanted]
-        _core.eval(chosen, self._options)
-        return [Tensor(result).numpy() for result in chosen]
+        """The outputs called `names`, or all of them, from inputs by name, as in ONNX Runtime.
+
+        `output_names` and `input_feed` are its names for the same two arguments. A weight that the
+        file also lists as an input may be given another value.
+        """
+        wanted = names or output_names or []
+        wanted = [wanted] if isinstance(wanted, str) else wanted
+        values = (feeds or input_feed or {}).items()
+        given = [(_encode(name), operand(self._typed(name, value))) for name, value in values]
+        results = self._handle.run([_encode(name) for name in wanted], given)
+        _core.eval(results, self._options)
+        return [Tensor(result).numpy() for result in results]
+
+    def get_inputs(self) -> list[NodeArg]:
+        """`inputs`, as ONNX Runtime's sessions give them."""
+        return [_node_arg(port) for port in self._inputs]
+
+    def get_outputs(self) -> list[NodeArg]:
+        """`outputs`, as ONNX Runtime's sessions give them."""
+        return [_node_arg(port) for port in self._outputs]
+
+    def get_overridable_initializers(self) -> list[NodeArg]:
+        """The weights that the file also lists as inputs."""
+        return [_node_arg(port) for port in self._optional_inputs]
+
+    def get_modelmeta(self) -> ModelMetadata:
+        """`metadata`, as ONNX Runtime's sessions give it."""
+        return ModelMetadata(self.metadata)
+
+    def _typed(self, name: str, value: TensorLike) -> TensorLike:
+        """A list has no type of its own, and takes its input's."""
+        if isinstance(value, list | tuple):
+            for port in (*self._inputs, *self._optional_inputs):
+                if port.name == name:
+                    return np.asarray(value, port.dtype)
+        return value

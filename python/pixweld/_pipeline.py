@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import functools
 import inspect
+import os
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Generic, TypeVar, overload
 
 from pixweld import _core
 from pixweld._devices import DeviceChoice, Precision, compile_options
 from pixweld._errors import InputError
-from pixweld._tensor import Tensor, TensorLike, operand
+from pixweld._tensor import Tensor, TensorLike, integer, operand
 from pixweld._trees import Tree, flatten, rebuild
 from pixweld._tuning import Progress, tune_arguments
-from pixweld._values import Path
+from pixweld._values import Path, encode_path
 
 Result = TypeVar("Result")
 
@@ -24,7 +25,10 @@ _new = object.__new__
 _MAX_VARIANTS = 64
 
 
-def _types_of(tensors: list[_core.Tensor]) -> tuple[object, ...]:
+_Typed = _core.Tensor | _core.FileResult
+
+
+def _types_of(tensors: Sequence[_Typed]) -> tuple[object, ...]:
     return tuple((tensor.dtype, *tensor.shape) for tensor in tensors)
 
 
@@ -47,24 +51,30 @@ class _Variant:
         self._arguments = arguments
         self._first_result: Tree | None = None
         self.gives_one_tensor = False
-        # What a function returns may depend on its inputs' shapes, though it seldom does.
-        self._other_results: dict[tuple[object, ...], Tree] = {}
+        # What a function returns may depend on the shapes in and out, though it seldom does.
+        self._results: dict[object, Tree] = {}
+        self._results_vary = False
 
     def trace(self, inputs: list[_core.Tensor]) -> list[_core.Tensor]:
         args, kwargs = rebuild(self._arguments, iter(inputs))
         result, outputs = _flatten(self._function(*args, **kwargs), "results")
+        if self._results.setdefault((_types_of(inputs), _types_of(outputs)), result) != result:
+            raise InputError(
+                "what a compiled function returns besides tensors must follow from the shapes of "
+                "its arguments and results; return the tensor, and take its size afterwards"
+            )
         if self._first_result is None:
             self._first_result = result
             self.gives_one_tensor = result.kind is Tensor
         elif result != self._first_result:
             self.gives_one_tensor = False
-            self._other_results[_types_of(inputs)] = result
+            self._results_vary = True
         return outputs
 
-    def result(self, inputs: list[_core.Tensor], outputs: list[_core.Tensor]) -> Any:
+    def result(self, inputs: Sequence[_Typed], outputs: list[_core.Tensor]) -> Any:
         tree = self._first_result
-        if self._other_results:
-            tree = self._other_results.get(_types_of(inputs), tree)
+        if self._results_vary:
+            tree = self._results[_types_of(inputs), _types_of(outputs)]
         assert tree is not None
         return rebuild(tree, iter(outputs))
 
@@ -103,6 +113,28 @@ class Pipeline(Generic[Result]):
         else:
             result = variant.result(inputs, outputs)
         return result  # type: ignore[no-any-return]
+
+    def map(self, paths: Iterable[Path], batch: int = 32) -> Iterator[Result | InputError]:
+        """Calls the function on each image file, and gives the results in order, as they come.
+
+        For a file that cannot be used it gives the InputError instead, and goes on. Files are
+        decoded on other threads, and may be of any sizes. If the function calls a model whose batch
+        size is open, that model runs on `batch` images at a time.
+        """
+        if isinstance(paths, str | bytes | os.PathLike):
+            raise InputError(
+                "map takes a list of files; for a folder, pass sorted(folder.iterdir())"
+            )
+        try:
+            size = integer(batch)
+        except TypeError:
+            raise InputError(f"map: batch must be an integer, got {batch!r}") from None
+        variant, pipeline = self._variant(_flatten(((0.0,), {}), "arguments")[0])
+        files = pipeline.map([encode_path(path) for path in paths], size)
+        return (
+            InputError(file.error) if file.error else variant.result([file], file.results)
+            for file in iter(files.next, None)
+        )
 
     def explain(self, /, *args: Any, **kwargs: Any) -> _core.Explanation:
         """Plans a call with such arguments, without building or running it."""

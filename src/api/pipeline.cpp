@@ -7,20 +7,17 @@
 #include "api/compilation.hpp"
 #include "api/evaluate.hpp"
 #include "api/explain.hpp"
+#include "api/map_files.hpp"
 #include "api/select_device.hpp"
+#include "api/tracing.hpp"
 #include "api/tuning.hpp"
 #include "base/check.hpp"
-#include "base/lru_cache.hpp"
 #include "runtime/counters.hpp"
 
 namespace pixweld {
 namespace {
 
-/// What one trace found.
-struct Trace {
-  std::shared_ptr<api::Compilation> compilation;
-  std::vector<graph::TensorType> results;
-};
+using api::Trace;
 
 /// A call's inputs and destination, and the trace that served it.
 struct Served {
@@ -42,33 +39,20 @@ struct Served {
   }
 };
 
-Hash signature(const std::vector<Tensor>& inputs, const api::Destination& destination) {
-  Hasher hasher;
-  hasher.add(destination.key(destination.advice()));
-  for (const Tensor& input : inputs) {
-    const graph::TensorType& type = graph::type_of(input);
-    hasher.add(type.dtype).add(type.plain).add_all(type.shape);
+/// Appends what another piece of the call runs.
+void append(Explanation& whole, Explanation piece, bool aside) {
+  const auto before = static_cast<int>(whole.kernels.size());
+  for (KernelInfo& kernel : piece.kernels) {
+    for (int& earlier : kernel.after) earlier += before;
+    (aside ? whole.host_steps : whole.kernels).push_back(std::move(kernel));
   }
-  return hasher.finish();
-}
-
-std::vector<Tensor> placeholders_for(const std::vector<Tensor>& inputs) {
-  std::vector<Tensor> placeholders;
-  placeholders.reserve(inputs.size());
-  for (const Tensor& input : inputs) {
-    placeholders.push_back(graph::placeholder(graph::type_of(input)));
-  }
-  return placeholders;
-}
-
-std::vector<Tensor> run_traced(const Pipeline::Function& function,
-                               const std::vector<Tensor>& inputs) {
-  const api::TraceScope scope;
-  std::vector<Tensor> results = function(inputs);
-  if (!std::ranges::all_of(results, &Tensor::has_value)) {
-    refuse("compile: the function returned a tensor that has no value");
-  }
-  return results;
+  whole.host_steps.insert(whole.host_steps.end(), piece.host_steps.begin(), piece.host_steps.end());
+  whole.notes.insert(whole.notes.end(), piece.notes.begin(), piece.notes.end());
+  whole.peak_bytes += piece.peak_bytes;
+  whole.weight_bytes += piece.weight_bytes;
+  whole.bands = std::max(whole.bands, piece.bands);
+  whole.disabled = std::move(piece.disabled);
+  for (const auto& [name, count] : piece.optimizations) whole.optimizations[name] += count;
 }
 
 }  // namespace
@@ -81,44 +65,28 @@ struct Pipeline::State {
     return {api::select_device(options.device), options};
   }
 
-  /// No lock is held while the function runs, since it may need one of its own. So threads that
-  /// arrive together each trace it; they still share one compilation.
-  std::shared_ptr<const Trace> find_trace(const std::vector<Tensor>& inputs,
-                                          const api::Destination& where) {
-    const Hash key = signature(inputs, where);
-    if (auto known = traces.find(key)) return *known;
-
-    const std::vector<Tensor> placeholders = placeholders_for(inputs);
-    const std::vector<Tensor> results = run_traced(function, placeholders);
-    auto trace = std::make_shared<Trace>();
-    for (const Tensor& result : results) trace->results.push_back(graph::type_of(result));
-    trace->compilation = api::find_compilation(graph::trace(placeholders, results), where);
-    return traces.insert(key, trace);
+  api::TracedCall start(const std::vector<Tensor>& inputs, const api::Destination& where) {
+    return {function, traces, api::signature(inputs, where), inputs, where};
   }
 
   /// Most calls are like the one before, and hashing would cost a fifth of a launch.
-  std::shared_ptr<const Trace> recall_trace(const std::vector<Tensor>& inputs,
-                                            const api::Destination& where) {
-    {
-      const std::lock_guard lock(latest_mutex);
-      if (latest.matches(inputs, where)) return latest.trace;
-    }
-    Served served{.device = where.device,
-                  .target = where.target,
-                  .tables = tuner::TableFile::generation(),
-                  .inputs = {},
-                  .trace = find_trace(inputs, where)};
+  std::shared_ptr<const Trace> recall(const std::vector<Tensor>& inputs,
+                                      const api::Destination& where) {
+    const std::lock_guard lock(latest_mutex);
+    return latest.matches(inputs, where) ? latest.trace : nullptr;
+  }
+
+  void remember(Served served, const std::vector<Tensor>& inputs) {
     for (const Tensor& input : inputs) served.inputs.push_back(graph::type_of(input));
     const std::lock_guard lock(latest_mutex);
     std::swap(latest, served);
-    return latest.trace;
   }
 
   std::mutex latest_mutex;
   Served latest;
   Function function;
   CompileOptions options;
-  LruCache<std::shared_ptr<const Trace>> traces{256};
+  api::Traces traces{512};
 };
 
 Pipeline::Pipeline(Function function, const CompileOptions& options)
@@ -130,18 +98,20 @@ std::vector<Tensor> Pipeline::operator()(const std::vector<Tensor>& inputs) cons
   if (api::TraceScope::active()) return state_->function(inputs);
 
   const api::Destination destination = state_->destination();
-  const std::shared_ptr<const Trace> trace = state_->recall_trace(inputs, destination);
-  api::evaluate(inputs, {}, destination.device);
-  const runtime::Storages storages = trace->compilation->run(inputs);
-  std::vector<Tensor> results;
-  results.reserve(storages.size());
-  for (std::size_t index = 0; index < storages.size(); ++index) {
-    const graph::TensorType& type = trace->results[index];
-    expect(storages[index]->size() == byte_count(type.shape, type.dtype),
-           "a plan's result has the size that its trace promised");
-    results.push_back(graph::stored_tensor(type.dtype, type.shape, storages[index]));
+  std::shared_ptr<const Trace> trace = state_->recall(inputs, destination);
+  if (trace == nullptr) {
+    const std::uint64_t tables = tuner::TableFile::generation();
+    api::TracedCall call = state_->start(inputs, destination);
+    trace = call.last_piece();
+    if (!call.pieces().empty()) return trace->run(call.values());
+    state_->remember({.device = destination.device,
+                      .target = destination.target,
+                      .tables = tables,
+                      .trace = trace},
+                     inputs);
   }
-  return results;
+  api::evaluate(inputs, {}, destination.device);
+  return trace->run(inputs);
 }
 
 Tensor Pipeline::operator()(const Tensor& input) const {
@@ -153,10 +123,35 @@ Tensor Pipeline::operator()(const Tensor& input) const {
   return results[0];
 }
 
+FileResults Pipeline::map(std::vector<std::string> paths, const MapOptions& options) const {
+  return api::map_files(*this, state_->function, state_->options, std::move(paths), options);
+}
+
+FileResults Pipeline::map(std::vector<std::string> paths) const {
+  return map(std::move(paths), {});
+}
+
 Explanation Pipeline::explain(const std::vector<Tensor>& inputs) const {
   const api::Destination destination = state_->destination();
-  const auto compilation = state_->find_trace(inputs, destination)->compilation;
-  return api::explain(*compilation->plan(), compilation->bands().get(), destination.target, inputs);
+  api::TracedCall call = state_->start(inputs, destination);
+  const std::shared_ptr<const Trace> last = call.last_piece();
+  const auto explained = [&](const Trace& piece) {
+    return api::explain(*piece.compilation->plan(), piece.compilation->bands().get(),
+                        piece.aside ? runtime::host_device().target() : destination.target,
+                        call.values());
+  };
+  if (call.pieces().empty()) return explained(*last);
+
+  Explanation whole{.device = destination.target.name};
+  for (const auto& piece : call.pieces()) {
+    if (piece->compilation == nullptr) continue;
+    append(whole, explained(*piece), piece->aside);
+    whole.notes.push_back(
+        fmt::format("after {} kernels the host waits for values that determine shapes or branches",
+                    whole.kernels.size()));
+  }
+  append(whole, explained(*last), last->aside);
+  return whole;
 }
 
 TuneReport tune(const Pipeline& pipeline, const std::vector<Tensor>& inputs,
@@ -164,9 +159,9 @@ TuneReport tune(const Pipeline& pipeline, const std::vector<Tensor>& inputs,
   const tuner::Clock::time_point start = tuner::Clock::now();
   if (api::TraceScope::active()) refuse("tune: nothing can be tuned while a function is traced");
   const api::Destination destination = pipeline.state_->destination();
-  const std::vector<Tensor> placeholders = placeholders_for(inputs);
-  const std::vector<Tensor> results = run_traced(pipeline.state_->function, placeholders);
-  return api::tune_graph(graph::trace(placeholders, results), inputs, destination, options, start);
+  api::Traces none(1);
+  api::TracedCall call(pipeline.state_->function, none, {}, inputs, destination);
+  return api::tune_graph(call.first_graph(), inputs, destination, options, start);
 }
 
 std::string Pipeline::device() const {

@@ -9,6 +9,7 @@
 #include "base/check.hpp"
 #include "base/lru_cache.hpp"
 #include "graph/operator.hpp"
+#include "onnx/model_operator.hpp"
 #include "ops/registry.hpp"
 #include "tasks/registry.hpp"
 
@@ -71,6 +72,12 @@ std::vector<Tensor> call(std::string_view name, std::vector<Argument> positional
     if (path != nullptr && op.info.parameters[index].kind == ParameterKind::kModel) {
       arguments[index] = open_model(*path);
     }
+  }
+  if (&op == &onnx::model_operator()) {
+    if (const auto* one = std::get_if<Tensor>(arguments.data())) arguments[0] = std::vector{*one};
+    const auto* inputs = std::get_if<std::vector<Tensor>>(arguments.data());
+    const auto* model = std::get_if<Model>(&arguments[1]);
+    if (inputs != nullptr && model != nullptr) return (*model)(*inputs);
   }
   return graph::invoke(op, std::move(arguments));
 }

@@ -23,6 +23,7 @@ class ElementFolder {
     // Far above any computed shape, and low enough for the stack.
     constexpr int kMaxDepth = 2000;
     if (++depth_ > kMaxDepth) throw NotConstant();
+    count_step();
     const ir::Scalar value = compute(expr);
     --depth_;
     known.emplace(expr, ir::constant(value));
@@ -30,6 +31,12 @@ class ElementFolder {
   }
 
  private:
+  // Whatever takes longer than this is better computed by a kernel.
+  void count_step() {
+    constexpr int kMaxSteps = 1 << 20;
+    if (++steps_ > kMaxSteps) throw NotConstant();
+  }
+
   ir::Scalar compute(const Expr& expr) {
     const auto& operands = expr->operands;
     if (operands.empty() && expr->op != ir::Op::kLoad) throw NotConstant();
@@ -37,6 +44,7 @@ class ElementFolder {
     if (expr->op == ir::Op::kReduce) {
       ir::Scalar total = ir::neutral(expr->combine, expr->dtype);
       for (std::int64_t i = 0; i < fold(operands[1]).integer; ++i) {
+        count_step();
         total =
             ir::apply(expr->combine, total, fold(ir::substitute(operands[2], operands[0]->id, i)));
       }
@@ -57,6 +65,7 @@ class ElementFolder {
 
   Lowering& lowering_;
   int depth_ = 0;
+  int steps_ = 0;
 };
 
 }  // namespace

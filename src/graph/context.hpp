@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "graph/operator.hpp"
+#include "graph/operator_graph.hpp"
 #include "ir/graph.hpp"
 
 namespace pixweld::graph {
@@ -36,6 +37,11 @@ class Lowering {
   int origin = -1;
   /// Elements of constant Maps that constant_values() has worked out, by their loads.
   std::unordered_map<ir::Expr, ir::Expr> known_elements;
+  /// Whether the first model is left out, with inputs in place of its results; and if that has
+  /// happened, its call and the nodes that it was given.
+  bool omits_model = false;
+  std::optional<ModelCall> omitted;
+  std::vector<int> omitted_inputs;
 
  private:
   Lowering* outer_;

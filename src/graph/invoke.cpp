@@ -42,11 +42,31 @@ std::vector<TensorType> result_types(const Operator& op, std::vector<Argument> a
   return cache.insert(key, types);
 }
 
+std::vector<Tensor> omit_model(Lowering& lowering, const Operator& op,
+                               const std::vector<Argument>& arguments) {
+  const Arguments named(op.info, arguments);
+  ModelCall call{
+      .model = named.model("path"), .inputs = {}, .results = result_types(op, arguments)};
+  for (const Tensor& input : named.tensors("inputs")) {
+    call.inputs.push_back(type_of(input));
+    lowering.omitted_inputs.push_back(lowering.lowered(input).node);
+  }
+  std::vector<Tensor> results;
+  for (const TensorType& type : call.results) {
+    results.push_back(
+        lowering.input(lowering.graph.input_count++, type, ir::to_extents(type.shape)));
+  }
+  lowering.omitted = std::move(call);
+  return results;
+}
+
 std::vector<Tensor> lower_call(Lowering& lowering, const Operator& op,
                                std::vector<Argument> arguments) {
   normalize_arguments(op.info, arguments);
   const bool has_model = std::ranges::any_of(
       arguments, [](const Argument& argument) { return std::holds_alternative<Model>(argument); });
+  if (lowering.omits_model && !lowering.omitted && op.info.name == "model")
+    return omit_model(lowering, op, arguments);
   if (has_model && lowering.purpose == Lowering::Purpose::kTypes) {
     // A network's types are known from the last photograph, whatever this one's size.
     std::vector<Tensor> results;

@@ -131,6 +131,33 @@ GeneralSizes general_sizes(const OperatorGraph& graph, Sizes sizes) {
   return result;
 }
 
+/// Gives every value. For the part before a model, it stops there.
+std::vector<Tensor> lower_steps(Lowering& lowering, const OperatorGraph& graph, Sizes sizes,
+                                Part part) {
+  lowering.omits_model = part != Part::kWhole;
+  const GeneralSizes general = general_sizes(graph, sizes);
+  lowering.graph.parameters = general.parameters;
+  std::vector<Tensor> values;
+  for (std::size_t i = 0; i < graph.inputs.size(); ++i) {
+    values.push_back(
+        lowering.input(lowering.graph.input_count++, graph.inputs[i], general.shapes[i]));
+  }
+  values.insert(values.end(), graph.constants.begin(), graph.constants.end());
+  for (const OperatorGraph::Step& step : graph.steps) {
+    if (part == Part::kBeforeModel && lowering.omitted) break;
+    std::vector<Argument> arguments = step.arguments;
+    auto operand = step.operands.begin();
+    for_each_tensor(arguments,
+                    [&](Tensor& tensor) { tensor = values[static_cast<std::size_t>(*operand++)]; });
+    try {
+      for (const Tensor& result : invoke(*step.op, std::move(arguments))) values.push_back(result);
+    } catch (const InputError& error) {
+      refuse("{}: {}", step.op->info.name, error.what());
+    }
+  }
+  return values;
+}
+
 }  // namespace
 
 Capture capture(const std::vector<Tensor>& outputs) {
@@ -173,6 +200,7 @@ OperatorGraph trace(const std::vector<Tensor>& placeholders, const std::vector<T
 Hash fingerprint(const OperatorGraph& graph, Sizes sizes) {
   Hasher hasher;
   hasher.add(graph.inputs.size()).add(graph.constants.size()).add(graph.steps.size());
+  hasher.add(graph.part);
   if (sizes == Sizes::kFixed) {
     for (const TensorType& type : graph.inputs) hash_type(hasher, type);
   } else {
@@ -198,26 +226,19 @@ Hash fingerprint(const OperatorGraph& graph, Sizes sizes) {
   return hasher.add_all(graph.outputs).finish();
 }
 
+std::optional<ModelCall> first_model_call(const OperatorGraph& graph) {
+  Lowering lowering(Lowering::Purpose::kCompile);
+  lower_steps(lowering, graph, Sizes::kFixed, Part::kBeforeModel);
+  return std::move(lowering.omitted);
+}
+
 ir::Graph lower(const OperatorGraph& graph, Sizes sizes) {
   Lowering lowering(Lowering::Purpose::kCompile);
-  const GeneralSizes general = general_sizes(graph, sizes);
-  lowering.graph.parameters = general.parameters;
-  std::vector<Tensor> values;
-  for (std::size_t i = 0; i < graph.inputs.size(); ++i) {
-    values.push_back(
-        lowering.input(lowering.graph.input_count++, graph.inputs[i], general.shapes[i]));
-  }
-  values.insert(values.end(), graph.constants.begin(), graph.constants.end());
-  for (const OperatorGraph::Step& step : graph.steps) {
-    std::vector<Argument> arguments = step.arguments;
-    auto operand = step.operands.begin();
-    for_each_tensor(arguments,
-                    [&](Tensor& tensor) { tensor = values[static_cast<std::size_t>(*operand++)]; });
-    try {
-      for (const Tensor& result : invoke(*step.op, std::move(arguments))) values.push_back(result);
-    } catch (const InputError& error) {
-      refuse("{}: {}", step.op->info.name, error.what());
-    }
+  const std::vector<Tensor> values = lower_steps(lowering, graph, sizes, graph.part);
+  if (graph.part == Part::kBeforeModel) {
+    lowering.graph.input_count = static_cast<int>(graph.inputs.size());
+    lowering.graph.outputs = lowering.omitted_inputs;
+    return std::move(lowering.graph);
   }
   for (const int output : graph.outputs) {
     lowering.graph.outputs.push_back(

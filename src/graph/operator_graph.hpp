@@ -1,12 +1,22 @@
 // The operators behind some tensors, as a flat list: what is hashed for the plan cache and lowered.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "graph/state.hpp"
 #include "ir/graph.hpp"
 
 namespace pixweld::graph {
+
+/// Which part of a graph is lowered, so that its first model can run on a batch in between.
+enum class Part : std::uint8_t {
+  kWhole,
+  /// The outputs are the model's inputs.
+  kBeforeModel,
+  /// The model's outputs are further inputs.
+  kAfterModel,
+};
 
 /// Values are numbered: the inputs, then the constants, then each step's results in turn.
 struct OperatorGraph {
@@ -22,7 +32,17 @@ struct OperatorGraph {
   std::vector<Tensor> constants;
   std::vector<Step> steps;
   std::vector<int> outputs;
+  Part part = Part::kWhole;
 };
+
+struct ModelCall {
+  Model model;
+  std::vector<TensorType> inputs;
+  std::vector<TensorType> results;
+};
+
+/// The first call of a model, which may be inside another operator.
+std::optional<ModelCall> first_model_call(const OperatorGraph& graph);
 
 struct Capture {
   OperatorGraph graph;

@@ -16,14 +16,16 @@ std::string listed(const Names& names) {
   return text;
 }
 
-std::vector<ir::Scalar> known_values(const Tensor& tensor, const char* name) {
+std::vector<ir::Scalar> known_values(const Tensor& tensor, std::size_t position, const char* name) {
   if (tensor.rank() > 1)
     refuse("input '{}' must be a list, but has shape {}", name, shape_text(tensor.shape()));
   if (tensor.size() == 0) return {};
-  auto values = tensor.size() <= kLongestList ? graph::constant_values(tensor) : std::nullopt;
-  if (!values) {
-    refuse("input '{}' must be a short list that is constant, or follows from shapes alone", name);
+  if (tensor.size() > kLongestList) {
+    refuse("input '{}' has {} values, but at most {} can determine a shape", name, tensor.size(),
+           kLongestList);
   }
+  auto values = graph::constant_values(tensor);
+  if (!values) throw NeedsValue(position, name);
   return *std::move(values);
 }
 
@@ -37,7 +39,7 @@ Table make_table() {
         reduction_importers, resize_importers, shape_importers, attention_importers,
         convolution_importers, fused_importers, gather_scatter_importers, grid_importers,
         loss_importers, normalization_importers, pattern_importers, pooling_importers,
-        region_importers, trigonometry_importers}) {
+        region_importers, trigonometry_importers, data_dependent_importers}) {
     for (const Importer& importer : family())
       table.emplace(std::pair(importer.domain, importer.op), importer);
   }
@@ -88,13 +90,14 @@ Integers NodeView::constant_integers(std::size_t position, const char* name) {
     refuse("input '{}' must hold integers, got {}", name, dtype_name(tensor.dtype()));
   }
   Integers values;
-  for (const ir::Scalar& value : known_values(tensor, name)) values.push_back(value.integer);
+  for (const ir::Scalar& value : known_values(tensor, position, name))
+    values.push_back(value.integer);
   return values;
 }
 
 std::vector<double> NodeView::constant_reals(std::size_t position, const char* name) {
   std::vector<double> values;
-  for (const ir::Scalar& value : known_values(input(position), name))
+  for (const ir::Scalar& value : known_values(input(position), position, name))
     values.push_back(value.as_double());
   return values;
 }
@@ -137,6 +140,7 @@ void NodeView::check_all_used() const {
 }
 
 const Importer* find_importer(const Node& node, int opset) {
+  if (node.importer != nullptr) return node.importer;
   static const auto table = make_table();
   const auto found = table.find({node.domain, node.op});
   if (found == table.end() || opset < found->second.since) return nullptr;

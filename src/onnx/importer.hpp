@@ -20,6 +20,16 @@ inline constexpr std::int64_t kLongestList = 4096;
 
 using Integers = std::vector<std::int64_t>;
 
+/// Thrown for an input that determines a shape or a branch, and is known only at run time. The
+/// network is then cut, and the node is lowered again once that input has its values.
+struct NeedsValue : std::exception {
+  NeedsValue(std::size_t input_position, const char* input_name)
+      : position(input_position), name(input_name) {}
+
+  std::size_t position;
+  const char* name;
+};
+
 /// One node as it is lowered. float16 values are held as float32 between nodes.
 ///
 /// It notes which attributes and inputs are asked for, so that any others can be refused.
@@ -31,6 +41,8 @@ class NodeView {
   [[nodiscard]] int opset() const { return opset_; }
   /// The number of outputs, up to the last that has a name.
   [[nodiscard]] std::size_t output_count() const;
+  /// The same with those that have none.
+  [[nodiscard]] std::size_t all_outputs() const { return node_.outputs.size(); }
 
   [[nodiscard]] bool has_input(std::size_t position) const;
   const Tensor& input(std::size_t position);
@@ -40,7 +52,7 @@ class NodeView {
   const std::vector<Tensor>& inputs();
   /// An optional input of one element, as a scalar. `name` is the specification's, for messages.
   Tensor scalar_input(std::size_t position, const char* name);
-  /// The values of an input that determines a shape, and so must be known at compile time.
+  /// The values of an input that determines a shape. May throw NeedsValue.
   Integers constant_integers(std::size_t position, const char* name);
   std::vector<double> constant_reals(std::size_t position, const char* name);
   /// A list that was an attribute before opset `moved`, and has been an input since.
@@ -108,6 +120,7 @@ struct Importer {
 };
 
 std::vector<Importer> activation_importers();
+std::vector<Importer> data_dependent_importers();
 std::vector<Importer> elementwise_importers();
 std::vector<Importer> indexing_importers();
 std::vector<Importer> layer_importers();
@@ -125,6 +138,11 @@ std::vector<Importer> pattern_importers();
 std::vector<Importer> pooling_importers();
 std::vector<Importer> region_importers();
 std::vector<Importer> trigonometry_importers();
+
+/// Gives an If's condition as a constant.
+const Importer& condition_importer();
+/// Makes two nodes of each whose results' shapes depend on data. They need ordering afterwards.
+void divide_data_dependent(std::vector<Node>& nodes);
 
 /// Null if the node's operator is not supported in this opset.
 const Importer* find_importer(const Node& node, int opset);

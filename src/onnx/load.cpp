@@ -1,14 +1,15 @@
 // From a ModelProto to a Network.
 #include <algorithm>
 
+#include "base/types.hpp"
+#include "onnx/flatten.hpp"
 #include "onnx/functions.hpp"
 #include "onnx/importer.hpp"
+#include "onnx/limits.hpp"
 #include "onnx/tensor_proto.hpp"
 
 namespace pixweld::onnx {
 namespace {
-
-bool is_default_domain(const std::string& domain) { return domain.empty() || domain == "ai.onnx"; }
 
 int read_opset(const proto::ModelProto& model) {
   for (const proto::OperatorSetIdProto& opset : model.opset_import()) {
@@ -27,19 +28,10 @@ int read_opset(const proto::ModelProto& model) {
   return kNewestOpset;
 }
 
-// The node without its attributes.
-Node read_node(const proto::NodeProto& node) {
-  return {.domain = is_default_domain(node.domain()) ? "" : node.domain(),
-          .op = node.op_type(),
-          .name = node.name(),
-          .inputs = {node.input().begin(), node.input().end()},
-          .outputs = {node.output().begin(), node.output().end()},
-          .attributes = {}};
-}
-
 // Takes a model's tensors out of its message, and hashes them.
 class TensorReader {
  public:
+  /// `path` is the model's file, or empty.
   explicit TensorReader(std::string path) : path_(std::move(path)) {}
 
   StoredTensor take(proto::TensorProto& tensor) {
@@ -109,9 +101,13 @@ void read_port(const proto::ValueInfoProto& value, std::vector<ModelPort>& ports
 
 void read_ports(const proto::GraphProto& graph, Network& network) {
   for (const proto::ValueInfoProto& input : graph.input()) {
-    if (network.weights.contains(input.name())) continue;
-    in_context(fmt::format("input '{}'", input.name()),
-               [&] { read_port(input, network.inputs, network.declared_inputs); });
+    in_context(fmt::format("input '{}'", input.name()), [&] {
+      if (network.weights.contains(input.name())) {
+        read_port(input, network.optional_inputs, network.declared_optional_inputs);
+      } else {
+        read_port(input, network.inputs, network.declared_inputs);
+      }
+    });
   }
   for (const proto::ValueInfoProto& output : graph.output()) {
     in_context(fmt::format("output '{}'", output.name()),
@@ -120,30 +116,50 @@ void read_ports(const proto::GraphProto& graph, Network& network) {
   if (network.outputs.empty()) refuse("the model has no outputs");
 }
 
-Network read_network(const std::string& path) {
+// External data can make a small model name any number of bytes.
+void check_weight_bytes(const FlatGraph& flat) {
+  std::uint64_t total = 0;
+  for (const auto& weight : flat.weights) {
+    in_context(fmt::format("tensor '{}'", weight.first), [&] {
+      const auto& sizes = weight.second->dims();
+      total += byte_count({sizes.begin(), sizes.end()}, element_type(weight.second->data_type()));
+      if (total > kMostWeightBytes)
+        refuse("with it the weights exceed the limit of {} GiB", kMostWeightBytes >> 30);
+    });
+  }
+}
+
+// Parsing stops soon after the limit, since a node takes far more memory than it does of a file.
+void check_size_so_far(const proto::ModelProto& model) {
+  check_counts(model.graph().node_size(), model.graph().initializer_size());
+}
+
+Network read_network(const std::string& name, const MessageSource& source) {
   proto::ModelProto model;
-  parse_file(path, model, "an ONNX model");
+  parse_message(source, model, "an ONNX model", [&] { check_size_so_far(model); });
   if (!model.has_graph()) refuse("the file is not an ONNX model: it has no graph");
   inline_functions(model);
   proto::GraphProto& graph = *model.mutable_graph();
 
-  Network network{.path = path, .opset = read_opset(model)};
-  for (const proto::NodeProto& node : graph.node()) network.nodes.push_back(read_node(node));
+  Network network{.path = name, .opset = read_opset(model)};
+  FlatGraph flat = flatten(graph);
+  network.nodes = std::move(flat.nodes);
   // First, since a missing operator is what the user most needs to hear of.
   check_supported(network);
-  if (graph.sparse_initializer_size() > 0) refuse("sparse weights are not supported");
+  check_weight_bytes(flat);
 
-  TensorReader tensors(path);
-  for (proto::TensorProto& weight : *graph.mutable_initializer()) {
-    in_context(fmt::format("tensor '{}'", weight.name()), [&] {
-      if (!network.weights.emplace(weight.name(), tensors.take(weight)).second) {
+  TensorReader tensors(std::holds_alternative<std::string>(source) ? name : "");
+  for (const auto& weight : flat.weights) {
+    in_context(fmt::format("tensor '{}'", weight.first), [&] {
+      if (!network.weights.emplace(weight.first, tensors.take(*weight.second)).second) {
         refuse("it is defined twice");
       }
     });
   }
-  for (int i = 0; i < graph.node_size(); ++i) {
-    read_attributes(*graph.mutable_node(i), network.nodes[static_cast<std::size_t>(i)], tensors);
+  for (std::size_t i = 0; i < network.nodes.size(); ++i) {
+    if (flat.messages[i] != nullptr) read_attributes(*flat.messages[i], network.nodes[i], tensors);
   }
+  divide_data_dependent(network.nodes);
   read_ports(graph, network);
   for (const auto& entry : model.metadata_props()) network.metadata[entry.key()] = entry.value();
   order_nodes(network);
@@ -154,7 +170,12 @@ Network read_network(const std::string& path) {
 }  // namespace
 
 Network load_network(const std::string& path) {
-  return in_context(path, [&] { return read_network(path); });
+  return in_context(path, [&] { return read_network(path, path); });
+}
+
+Network load_network(std::span<const std::byte> bytes) {
+  const std::string name = "the model in memory";
+  return in_context(name, [&] { return read_network(name, bytes); });
 }
 
 }  // namespace pixweld::onnx

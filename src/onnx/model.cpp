@@ -1,34 +1,58 @@
+// The Model class, but for calling one, which may evaluate and so is defined in api.
 #include "pixweld/model.hpp"
+
+#include <algorithm>
 
 #include "onnx/model_operator.hpp"
 #include "onnx/network.hpp"
 
 namespace pixweld {
 
-Model::Model(const std::string& path, const CompileOptions& options) {
-  auto network = std::make_shared<const onnx::Network>(onnx::load_network(path));
-  state_ = std::make_shared<const detail::ModelState>(
-      detail::ModelState{.identity = network->identity, .options = options, .network = network});
+Model onnx::make_model(Network network, const CompileOptions& options) {
+  const Hash identity = network.identity;
+  return detail::Access::model(std::make_shared<const detail::ModelState>(
+      detail::ModelState{.identity = identity,
+                         .options = options,
+                         .network = std::make_shared<const Network>(std::move(network))}));
 }
 
+Model onnx::with_optional_inputs(const Model& model, const std::vector<std::string>& names) {
+  if (names.empty()) return model;
+  const detail::ModelState& state = detail::Access::state(model);
+  const Network& original = *state.network;
+  const Hash identity = Hasher().add(state.identity).add_all(names).finish();
+  if (auto known = original.findings->variants.find(identity)) return *known;
+
+  Network network = original.derive();
+  network.identity = identity;
+  for (const std::string& name : names) {
+    const auto& ports = original.optional_inputs;
+    const auto port = std::ranges::find(ports, name, &ModelPort::name);
+    network.weights.erase(name);
+    network.inputs.push_back(*port);
+    network.declared_inputs.push_back(
+        original.declared_optional_inputs[static_cast<std::size_t>(port - ports.begin())]);
+  }
+  return original.findings->variants.insert(identity,
+                                            make_model(std::move(network), state.options));
+}
+
+Model::Model(const std::string& path, const CompileOptions& options)
+    : Model(onnx::make_model(onnx::load_network(path), options)) {}
+
+Model::Model(std::span<const std::byte> bytes, const CompileOptions& options)
+    : Model(onnx::make_model(onnx::load_network(bytes), options)) {}
+
 const std::vector<ModelPort>& Model::inputs() const { return state_->network->inputs; }
+
+const std::vector<ModelPort>& Model::optional_inputs() const {
+  return state_->network->optional_inputs;
+}
 
 const std::vector<ModelPort>& Model::outputs() const { return state_->network->outputs; }
 
 const std::map<std::string, std::string>& Model::metadata() const {
   return state_->network->metadata;
-}
-
-std::vector<Tensor> Model::operator()(const std::vector<Tensor>& inputs) const {
-  return graph::invoke(onnx::model_operator(), {inputs, *this});
-}
-
-Tensor Model::operator()(const Tensor& input) const {
-  if (outputs().size() != 1) {
-    refuse("{}: the model has {} outputs; call it with a vector of inputs to get them all",
-           state_->network->path, outputs().size());
-  }
-  return (*this)(std::vector{input}).front();
 }
 
 }  // namespace pixweld

@@ -3,8 +3,11 @@
 
 #include <algorithm>
 #include <array>
+#include <deque>
+#include <unordered_set>
 
 #include "graph/lowering.hpp"
+#include "onnx/cut.hpp"
 #include "onnx/importer.hpp"
 #include "ops/tensor/elementwise.hpp"
 
@@ -56,40 +59,114 @@ Tensor checked_output(const Tensor& value, const ModelPort& port, const Declared
   return ops::convert(value, port.dtype);
 }
 
-// The network's values by name. A weight enters the graph when something first reads it.
-class Values {
+// Lowers every node that doesn't wait for a value from run time.
+class NetworkLowering {
  public:
-  explicit Values(const Network& network) : network_(network) {}
+  explicit NetworkLowering(const Network& network) : network_(network) {}
 
-  void define(const std::string& name, const Tensor& value) { values_[name] = value; }
+  void define(const std::string& name, const Tensor& value) { progress_.values[name] = value; }
 
-  const Tensor& operator[](const std::string& name) {
-    Tensor& value = values_[name];
-    if (value.has_value()) return value;
+  // A weight enters the graph when something first reads it.
+  const Tensor& value(const std::string& name) {
+    if (const auto found = progress_.values.find(name); found != progress_.values.end())
+      return found->second;
     const auto weight = network_.weights.find(name);
     if (weight == network_.weights.end()) {
       refuse("'{}' is an optional output of its node, which is not supported", name);
     }
-    return value = constant(weight->second);
+    return progress_.values[name] = constant(weight->second);
+  }
+
+  // Throws NeedsCut unless all were lowered.
+  void lower_nodes() {
+    for (const Node& node : network_.nodes) in_context(describe(node), [&] { visit(node); });
+    if (waiting_.empty()) return;
+    for (const Node* node : done_) progress_.done.push_back(*node);
+    throw NeedsCut(fmt::format("{}: {}", network_.path, first_question_),
+                   std::make_shared<const Cut>(make_cut(network_, progress_)));
   }
 
  private:
-  const Network& network_;
-  std::unordered_map<std::string_view, Tensor> values_;
-};
-
-void lower_node(const Node& node, int opset, Values& values) {
-  const graph::OriginScope origin({.op = node.op, .name = node.name});
-  std::vector<Tensor> inputs;
-  for (const std::string& name : node.inputs)
-    inputs.push_back(name.empty() ? Tensor() : values[name]);
-  NodeView view(node, opset, std::move(inputs));
-  const std::vector<Tensor> results = find_importer(node, opset)->lower(view).tensors;
-  view.check_all_used();
-  for (std::size_t i = 0; i < std::min(results.size(), node.outputs.size()); ++i) {
-    values.define(node.outputs[i], results[i]);
+  // Nothing while it waits.
+  std::optional<bool> condition(const std::string& name) {
+    if (waiting_.contains(name)) return std::nullopt;
+    const auto known = graph::constant_values(value(name));
+    expect(known.has_value(), "a condition is a constant");
+    return known->front().integer != 0;
   }
-}
+
+  void visit(const Node& node) {
+    for (const Guard& guard : node.guards) {
+      const std::optional<bool> known = condition(guard.condition);
+      if (!known) return postpone(node);
+      if (*known != guard.when) return;
+    }
+    const std::optional<bool> taken = node.is_choice() ? condition(node.inputs[0]) : std::nullopt;
+    if (!taken) return lower_or_postpone(node);
+    Node& choice = choices_.emplace_back(node);
+    const auto count = std::ssize(node.outputs);
+    std::fill_n(choice.inputs.begin() + 1 + (*taken ? count : 0), count, "");
+    lower_or_postpone(choice);
+  }
+
+  void lower_or_postpone(const Node& node) {
+    if (!waiting_.empty() &&
+        std::ranges::any_of(node.inputs, [&](const auto& name) { return waiting_.contains(name); }))
+      return postpone(node);
+    try {
+      lower(node);
+      done_.push_back(&node);
+    } catch (const NeedsValue& need) {
+      ask(node, need);
+      postpone(node);
+    }
+  }
+
+  void lower(const Node& node) {
+    const graph::OriginScope origin({.op = node.op, .name = node.name});
+    std::vector<Tensor> inputs;
+    for (const std::string& name : node.inputs)
+      inputs.push_back(name.empty() ? Tensor() : value(name));
+    NodeView view(node, network_.opset, std::move(inputs));
+    const std::vector<Tensor> results = find_importer(node, network_.opset)->lower(view).tensors;
+    view.check_all_used();
+    for (std::size_t i = 0; i < std::min(results.size(), node.outputs.size()); ++i) {
+      if (!node.outputs[i].empty()) define(node.outputs[i], results[i]);
+    }
+  }
+
+  // The short lists of integers that follow, such as a Slice's ends after its starts, are asked for
+  // at once, since each cut makes the host wait.
+  void ask(const Node& node, const NeedsValue& need) {
+    if (first_question_.empty()) {
+      first_question_ = fmt::format("{}: its '{}' depends on data", describe(node), need.name);
+    }
+    progress_.asked.insert(node.inputs[need.position]);
+    for (std::size_t i = need.position + 1; i < node.inputs.size(); ++i) {
+      if (node.inputs[i].empty()) continue;
+      const Tensor& input = value(node.inputs[i]);
+      if (input.dtype() == DType::kInt64 && input.rank() <= 1 && input.size() <= ir::kMaxRank &&
+          !graph::constant_values(input)) {
+        progress_.asked.insert(node.inputs[i]);
+      }
+    }
+  }
+
+  void postpone(const Node& node) {
+    progress_.waiting.push_back(node);
+    for (const std::string& name : node.outputs) {
+      if (!name.empty()) waiting_.insert(name);
+    }
+  }
+
+  const Network& network_;
+  Progress progress_;
+  std::vector<const Node*> done_;
+  std::deque<Node> choices_;
+  /// The results of the nodes that wait.
+  std::unordered_set<std::string> waiting_;
+  std::string first_question_;
+};
 
 std::vector<Tensor> lower_network(const Network& network, const std::vector<Tensor>& inputs) {
   if (inputs.size() != network.inputs.size()) {
@@ -99,18 +176,16 @@ std::vector<Tensor> lower_network(const Network& network, const std::vector<Tens
     refuse("the model takes {} input{}{}, got {}", network.inputs.size(),
            network.inputs.size() == 1 ? "" : "s", names.empty() ? "" : names + ")", inputs.size());
   }
-  Values values(network);
+  NetworkLowering lowering(network);
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const ModelPort& port = network.inputs[i];
-    values.define(port.name, checked_input(inputs[i], port, network.declared_inputs[i]));
+    lowering.define(port.name, checked_input(inputs[i], port, network.declared_inputs[i]));
   }
-  for (const Node& node : network.nodes) {
-    in_context(describe(node), [&] { lower_node(node, network.opset, values); });
-  }
+  lowering.lower_nodes();
   std::vector<Tensor> outputs;
   for (std::size_t i = 0; i < network.outputs.size(); ++i) {
     const ModelPort& port = network.outputs[i];
-    outputs.push_back(checked_output(values[port.name], port, network.declared_outputs[i]));
+    outputs.push_back(checked_output(lowering.value(port.name), port, network.declared_outputs[i]));
   }
   return outputs;
 }
@@ -133,6 +208,15 @@ const graph::Operator& model_operator() {
                .results = {}},
       .lower = lower_model};
   return op;
+}
+
+std::vector<Tensor> call_uncut(const Model& model, const std::vector<Tensor>& inputs) {
+  try {
+    return graph::invoke(model_operator(), {inputs, model});
+  } catch (const NeedsCut& need) {
+    refuse("{}, so the model cannot be part of this operator; call the model by itself",
+           need.what());
+  }
 }
 
 bool ends_in_softmax(const Model& model) {

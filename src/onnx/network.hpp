@@ -3,12 +3,14 @@
 
 #include <map>
 #include <memory>
+#include <span>
 #include <string>
 #include <unordered_map>
 #include <variant>
 #include <vector>
 
 #include "base/check.hpp"
+#include "base/lru_cache.hpp"
 #include "base/storage.hpp"
 #include "pixweld/model.hpp"
 
@@ -24,6 +26,15 @@ struct StoredTensor {
 using Attribute = std::variant<std::monostate, std::int64_t, float, std::string,
                                std::vector<std::int64_t>, std::vector<float>, StoredTensor>;
 
+struct Cut;
+struct Importer;
+
+/// A node of an If's branch runs only when the condition has this value.
+struct Guard {
+  std::string condition;
+  bool when = true;
+};
+
 struct Node {
   /// Empty for ONNX's own operators.
   std::string domain;
@@ -33,6 +44,25 @@ struct Node {
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
   std::map<std::string, Attribute, std::less<>> attributes;
+  /// Outermost first.
+  std::vector<Guard> guards{};
+  /// For a node that is part of one in the file: what lowers it, and the result that names it.
+  const Importer* importer = nullptr;
+  std::string known_by{};
+
+  /// Whether it picks an If's results. Its inputs are the condition, the results of the branch for
+  /// true, and those of the other.
+  [[nodiscard]] bool is_choice() const {
+    return op == "If" && domain.empty() && importer == nullptr;
+  }
+};
+
+/// What was worked out about one network, for some inputs.
+struct Findings {
+  /// By the inputs' types.
+  LruCache<std::shared_ptr<const Cut>> cuts{64};
+  /// By the names of the optional inputs that are given.
+  LruCache<Model> variants{16};
 };
 
 /// Which parts of a ModelPort the file states.
@@ -54,13 +84,28 @@ struct Network {
   std::vector<ModelPort> outputs;
   std::vector<Declared> declared_inputs;
   std::vector<Declared> declared_outputs;
+  /// Weights that the file also lists as inputs.
+  std::vector<ModelPort> optional_inputs;
+  std::vector<Declared> declared_optional_inputs;
   std::unordered_map<std::string, StoredTensor> weights;
   /// Those that an output depends on, each after the ones it reads.
   std::vector<Node> nodes;
+  std::shared_ptr<Findings> findings = std::make_shared<Findings>();
+
+  /// A copy to change, which shares the weights. It needs an identity of its own.
+  [[nodiscard]] Network derive() const {
+    Network copy = *this;
+    copy.findings = std::make_shared<Findings>();
+    return copy;
+  }
 };
+
+Model make_model(Network network, const CompileOptions& options);
 
 /// Reads and checks a file. Errors start with its path.
 Network load_network(const std::string& path);
+/// The same from memory, where there is no folder for external data.
+Network load_network(std::span<const std::byte> bytes);
 /// Reads a file that holds one TensorProto.
 StoredTensor load_tensor(const std::string& path);
 
@@ -68,6 +113,8 @@ StoredTensor load_tensor(const std::string& path);
 /// defined twice, and cycles.
 void order_nodes(Network& network);
 
+/// A copy of `node` with these outputs, which messages still know by the node's own.
+Node first_part(const Node& node, std::vector<std::string> outputs);
 /// Such as "node 'up1' (Resize)".
 std::string describe(const Node& node);
 /// The type for one of TensorProto's DataType numbers. Refuses those that tensors cannot have.

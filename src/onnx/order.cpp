@@ -15,7 +15,9 @@ using Producers = std::unordered_map<std::string_view, std::size_t>;
 Producers find_producers(const Network& network) {
   Producers producers;
   const auto define = [&](const std::string& name, std::size_t producer) {
-    if (!producers.emplace(name, producer).second) refuse("the value '{}' is defined twice", name);
+    if (producers.emplace(name, producer).second) return;
+    refuse("{}the value '{}' is defined twice",
+           producer == kGiven ? "" : describe(network.nodes[producer]) + ": ", name);
   };
   for (const auto& [name, weight] : network.weights) define(name, kGiven);
   for (const ModelPort& input : network.inputs) define(input.name, kGiven);
@@ -38,13 +40,15 @@ class Walk {
     while (!path_.empty()) {
       const std::size_t current = path_.back().node;
       const Node& node = nodes_[current];
-      if (path_.back().next_input == node.inputs.size()) {
+      if (path_.back().next_input == node.guards.size() + node.inputs.size()) {
         marks_[current] = Mark::kDone;
         order_.push_back(current);
         path_.pop_back();
         continue;
       }
-      const std::string& name = node.inputs[path_.back().next_input++];
+      const std::size_t next = path_.back().next_input++;
+      const std::string& name = next < node.guards.size() ? node.guards[next].condition
+                                                          : node.inputs[next - node.guards.size()];
       if (!name.empty() && !enter(name)) {
         refuse("{}: nothing defines its input '{}'", describe(node), name);
       }
@@ -86,8 +90,16 @@ class Walk {
 
 std::string describe(const Node& node) {
   if (!node.name.empty()) return fmt::format("node '{}' ({})", node.name, node.op);
-  return fmt::format("the {} node that gives '{}'", node.op,
-                     node.outputs.empty() ? "" : node.outputs.front());
+  return fmt::format(
+      "the {} node that gives '{}'", node.op,
+      node.known_by.empty() && !node.outputs.empty() ? node.outputs.front() : node.known_by);
+}
+
+Node first_part(const Node& node, std::vector<std::string> outputs) {
+  Node part = node;
+  if (!node.outputs.empty()) part.known_by = node.outputs.front();
+  part.outputs = std::move(outputs);
+  return part;
 }
 
 void order_nodes(Network& network) {

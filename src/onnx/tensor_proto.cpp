@@ -14,6 +14,7 @@
 
 #include "base/check.hpp"
 #include "base/types.hpp"
+#include "ir/graph.hpp"
 
 namespace pixweld::onnx {
 namespace {
@@ -25,7 +26,7 @@ static_assert(std::endian::native == std::endian::little, "ONNX stores values li
 // Small enough to stay in the processor's cache between the read and the parser's copy.
 constexpr int kBlockBytes = 1 << 17;
 
-class File final : public google::protobuf::io::CopyingInputStream {
+class File {
  public:
   explicit File(const fs::path& path) : file_(std::fopen(path.c_str(), "rbe")) {
     if (!file_) refuse("cannot open the file: {}", std::generic_category().message(errno));
@@ -33,7 +34,13 @@ class File final : public google::protobuf::io::CopyingInputStream {
     if (fs::is_directory(path, ignored)) refuse("it is a folder, not a file");
   }
 
-  int Read(void* buffer, int size) override {
+  explicit File(std::span<const std::byte> bytes)
+      // Only read.
+      : file_(fmemopen(const_cast<std::byte*>(bytes.data()), bytes.size(), "rb")) {
+    if (!file_) throw std::bad_alloc();
+  }
+
+  int read(void* buffer, int size) {
     const std::size_t count = std::fread(buffer, 1, static_cast<std::size_t>(size), file_.get());
     consumed_ += count;
     return failed() ? -1 : static_cast<int>(count);
@@ -56,6 +63,31 @@ class File final : public google::protobuf::io::CopyingInputStream {
   std::size_t consumed_ = 0;
 };
 
+// No exception may pass through the parser, so a failed check ends the stream and is kept.
+class CheckedStream final : public google::protobuf::io::CopyingInputStream {
+ public:
+  CheckedStream(File& file, const std::function<void()>& check) : file_(file), check_(check) {}
+
+  int Read(void* buffer, int size) override {
+    try {
+      if (check_) check_();
+    } catch (const InputError&) {
+      refusal_ = std::current_exception();
+      return -1;
+    }
+    return file_.read(buffer, size);
+  }
+
+  void rethrow() const {
+    if (refusal_) std::rethrow_exception(refusal_);
+  }
+
+ private:
+  File& file_;
+  const std::function<void()>& check_;
+  std::exception_ptr refusal_;
+};
+
 bool is_inside(const fs::path& path, const fs::path& folder) {
   return std::mismatch(folder.begin(), folder.end(), path.begin(), path.end()).first ==
          folder.end();
@@ -63,6 +95,7 @@ bool is_inside(const fs::path& path, const fs::path& folder) {
 
 // A model is a stranger's file, and must not make us read other files of the user's.
 fs::path external_path(const std::string& location, const fs::path& model) {
+  if (model.empty()) refuse("it has no folder to be found in; load the model by its path");
   const fs::path relative = fs::path(location).lexically_normal();
   const bool escapes = relative.empty() || relative.is_absolute() || *relative.begin() == ".." ||
                        location.find('\0') != std::string::npos;
@@ -183,16 +216,22 @@ DType element_type(std::int64_t code) {
   return parse_dtype(name);
 }
 
-void parse_file(const std::string& path, google::protobuf::MessageLite& message, const char* what) {
-  File file(path);
+void parse_message(const MessageSource& source, google::protobuf::MessageLite& message,
+                   const char* what, const std::function<void()>& check) {
+  const auto* path = std::get_if<std::string>(&source);
+  if (path == nullptr && std::get<1>(source).empty()) refuse("the file is empty");
+  File file = path != nullptr ? File(*path) : File(std::get<1>(source));
   std::error_code error;
-  const std::uintmax_t size = fs::file_size(path, error);
+  const std::uintmax_t size =
+      path != nullptr ? fs::file_size(*path, error) : std::get<1>(source).size();
   if (!error && size > std::numeric_limits<int>::max()) {
     refuse("the file is not {}: those are smaller than 2 GiB, with larger weights beside them",
            what);
   }
-  google::protobuf::io::CopyingInputStreamAdaptor stream(&file, kBlockBytes);
+  CheckedStream checked(file, check);
+  google::protobuf::io::CopyingInputStreamAdaptor stream(&checked, kBlockBytes);
   const bool parsed = message.ParseFromZeroCopyStream(&stream);
+  checked.rethrow();
   if (file.failed()) refuse("cannot read the file");
   if (file.consumed() == 0) refuse("the file is empty");
   if (!parsed) refuse("the file is not {}, or is cut off (it may be a partial download)", what);
@@ -202,6 +241,8 @@ StoredTensor take_tensor(proto::TensorProto& tensor, const fs::path& model) {
   StoredTensor stored{.dtype = element_type(tensor.data_type()),
                       .shape = {tensor.dims().begin(), tensor.dims().end()},
                       .data = nullptr};
+  if (stored.shape.size() > ir::kMaxRank)
+    refuse("a tensor has at most {} axes, got {}", ir::kMaxRank, stored.shape.size());
   const std::shared_ptr<HostData> data = take_values(tensor, stored, model);
   if (stored.dtype == DType::kBool) {
     // Kernels rely on true being 1.
@@ -216,7 +257,7 @@ StoredTensor take_tensor(proto::TensorProto& tensor, const fs::path& model) {
 StoredTensor load_tensor(const std::string& path) {
   return in_context(path, [&] {
     proto::TensorProto tensor;
-    parse_file(path, tensor, "an ONNX tensor");
+    parse_message(path, tensor, "an ONNX tensor");
     if (!tensor.has_data_type()) refuse("the file is not an ONNX tensor");
     return take_tensor(tensor, path);
   });

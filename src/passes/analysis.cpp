@@ -96,9 +96,9 @@ Expr with_inlined(const ir::Graph& graph, const Expr& expr, int source) {
 }
 
 void merge_origins(ir::Node& node, const ir::Node& other) {
-  std::set<int> all(node.origins.begin(), node.origins.end());
-  all.insert(other.origins.begin(), other.origins.end());
-  node.origins.assign(all.begin(), all.end());
+  std::vector<int> all;
+  std::ranges::set_union(node.origins, other.origins, std::back_inserter(all));
+  node.origins = std::move(all);
 }
 
 }  // namespace pixweld::passes

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/check.hpp"
+#include "onnx/model_operator.hpp"
 #include "ops/image/image.hpp"
 #include "pixweld/image_ops.hpp"
 #include "pixweld/tensor_ops.hpp"
@@ -64,11 +65,11 @@ std::vector<Tensor> run_in_batches(const Model& model, const ImagePort& port,
   const Tensor inputs = cast(port.channels_last ? images : to_nchw(images), port.dtype);
   const std::int64_t count = graph::fixed(graph::extents(inputs).front());
   const std::int64_t batch = port.batch.value_or(count);
-  if (batch == count) return {model(std::vector{inputs}).front()};
+  if (batch == count) return {onnx::call_uncut(model, {inputs}).front()};
 
   std::vector<Tensor> outputs;
   for (std::int64_t first = 0; first < count; first += batch) {
-    outputs.push_back(model(std::vector{batch_from(inputs, first, batch)}).front());
+    outputs.push_back(onnx::call_uncut(model, {batch_from(inputs, first, batch)}).front());
   }
   return outputs;
 }

@@ -68,6 +68,13 @@ def test_models_that_differ_only_in_external_weights_differ(tmp_path: Path, host
         assert_same(load(model, tmp_path)(X), -(X + weights))
 
 
+def test_a_model_in_memory_reads_no_files(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "w.data").write_bytes(W.tobytes())
+    with pytest.raises(pw.InputError, match="'w.data': .* load the model by its path"):
+        pw.Model(with_external_weights(location="w.data").SerializeToString())
+
+
 def test_a_download_cache_may_link_both_files(tmp_path: Path, host: str) -> None:
     blobs, snapshot = tmp_path / "blobs", tmp_path / "snapshot"
     blobs.mkdir()
@@ -79,12 +86,15 @@ def test_a_download_cache_may_link_both_files(tmp_path: Path, host: str) -> None
     assert_same(pw.Model(snapshot / "model.onnx")(X), -(X + W))
 
 
-@pytest.mark.parametrize("location", ["../other.data", "a/../../other.data", "absolute", "link"])
+@pytest.mark.parametrize(
+    "location", ["../other.data", "a/../../other.data", "absolute", "link", "up/other.data"]
+)
 def test_external_weights_stay_in_the_models_folder(location: str, tmp_path: Path) -> None:
     folder, other = tmp_path / "model", tmp_path / "other.data"
     folder.mkdir()
     other.write_bytes(W.tobytes())
     (folder / "link").symlink_to(other)
+    (folder / "up").symlink_to(tmp_path)
     model = with_external_weights(location=str(other) if location == "absolute" else location)
     with pytest.raises(pw.InputError, match="tensor 'w': external data .* outside the model's"):
         load(model, folder)
