@@ -54,8 +54,7 @@ ir::Attributes choose_block(const LoopNest& nest, const ir::Target& target,
   return tunables.choose(
       "vectors",
       {{"items", std::min(128, target.max_group_size)}, {"lanes", default_lanes(nest, target)}},
-      {{"items", {32, 64, 128, 256, 512}}, {"lanes", {1, 2, 4, 8}}},
-      [&](const ir::Attributes& block) {
+      {{"items", {32, 64, 128, 256}}, {"lanes", {1, 2, 4, 8}}}, [&](const ir::Attributes& block) {
         return block.at("items") <= target.max_group_size &&
                ir::known_alignment(nest.columns) % block.at("lanes") == 0;
       });

@@ -254,7 +254,7 @@ Tiling choose_tiling(const ir::Graph& graph, const std::vector<Stage>& group,
                                     {{"tile_rows", {16, 32, 64}},
                                      {"tile_columns", {32, 64, 128, 256}},
                                      {"tallest_block", {2, 4, kTallestBlock}},
-                                     {"items", {64, 128, 256, 512}}},
+                                     {"items", {64, 128, 256}}},
                                     fits));
 }
 
