@@ -7,6 +7,9 @@
 
 namespace pixweld::kernels {
 
+/// With so few channels, checking each tap for padding costs as much as its products.
+inline constexpr std::int64_t kFewChannels = 4;
+
 /// Sums for `pixels` pixels by `vectors` vectors of `lanes` filters.
 struct RegisterTile {
   std::int64_t pixels = 1;

@@ -5,8 +5,6 @@
 namespace pixweld::kernels {
 namespace {
 
-// With so few channels, checking each tap for padding costs as much as its products.
-constexpr std::int64_t kFewChannels = 4;
 // Enough items that a core which starts late doesn't hold the others up.
 constexpr std::int64_t kItemsPerCore = 32;
 
@@ -50,6 +48,17 @@ double cycles(const Convolution& problem, const RegisterTile& tile, bool weights
          memory_cycles(unfetched, target);
 }
 
+/// Few channels are padded physically, by a copy or by whatever computes them. Checking each tap
+/// instead is slower.
+void offer_paddings(Candidates& found, const Convolution& problem, const ir::Target& target) {
+  const std::int64_t taps = problem.pixels() * problem.kernel_height * problem.kernel_width;
+  Candidate logical = found.front();
+  logical.tunables["checks"] = 1;
+  logical.cycles += 4 * static_cast<double>(taps) / target.compute_units;
+  for (Candidate& physical : found) physical.features.emplace_back("physical_padding");
+  found.push_back(std::move(logical));
+}
+
 Candidates candidates(const ir::Kernel& kernel, const ir::Target& target) {
   // Each pixel takes a general register for its pointer, and a way of the cache when pixels are a
   // power of two apart.
@@ -73,12 +82,16 @@ Candidates candidates(const ir::Kernel& kernel, const ir::Target& target) {
       }
     }
   }
-  return fastest(std::move(found), 12);
+  found = fastest(std::move(found), 12);
+  if (problem.group_channels() <= kFewChannels && problem.padded())
+    offer_paddings(found, problem, target);
+  return found;
 }
 
 void configure(Setup& setup, const ir::Target& target, const ir::Attributes& tunables) {
   Convolution problem = flatten_pointwise(setup);
-  const bool few_channels = problem.group_channels() <= kFewChannels;
+  const bool few_channels =
+      problem.group_channels() <= kFewChannels && !tunables.contains("checks");
   if (few_channels && problem.padded()) problem = pad_input(setup);
   const RegisterTile tile{tunables.at("pixels"), tunables.at("vectors"),
                           static_cast<int>(tunables.at("lanes"))};

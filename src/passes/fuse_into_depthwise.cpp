@@ -26,7 +26,7 @@ bool feeds_plainly(const ir::Node& node, const ir::Operand& operand) {
 
 }  // namespace
 
-void fuse_into_depthwise(ir::Graph& graph, const ir::Target& target) {
+void fuse_into_depthwise(ir::Graph& graph, const ir::Target& target, bool may_pad) {
   if (target.kind != ir::DeviceKind::kCpu) return;
   const NodeTable<std::set<int>> readers = find_readers(graph);
   for (const int id : ir::live_nodes(graph)) {
@@ -39,11 +39,15 @@ void fuse_into_depthwise(ir::Graph& graph, const ir::Target& target) {
     const auto reads_first = [&](const ir::Expr& load) { return load->id == first; };
     if (std::ranges::any_of(ir::find_all(graph[id].value, ir::Op::kLoad), reads_first)) continue;
     const Convolution problem = Convolution::from(graph[first].kernel.attributes);
+    if (problem.padded() && !may_pad) continue;
     if (!kernels::gains_from_fusing(problem, Convolution::from(graph[id].kernel.attributes),
                                     target))
       continue;
     kernels::Setup setup(graph, first);
-    if (problem.padded()) kernels::pad_input(setup);
+    if (problem.padded()) {
+      kernels::pad_input(setup);
+      ++graph.applied["physical_padding"];
+    }
     kernels::absorb_first(graph, first, id);
     merge_origins(graph[id], graph[first]);
     ++graph.applied["fuse_depthwise"];

@@ -15,6 +15,7 @@ const std::vector<OptimizationInfo>& optimizations() {
       {"fuse_siblings", "Makes one convolution of the 1x1 convolutions of one input"},
       {"fuse_memory", "Writes the parts of a concatenation in place"},
       {"fuse_depthwise", "Runs a depthwise convolution in one launch with its neighbour"},
+      {"physical_padding", "Writes a convolution's input inside a margin of zeros"},
       {"tuned_kernels", "Picks a fast template for each convolution, not the plain one"},
       {"tuning_table", "Takes a kernel's parameters from the results of tuning"},
       {"winograd", "Takes fewer products for a 3x3 convolution on a CPU"},

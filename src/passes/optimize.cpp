@@ -34,8 +34,10 @@ void optimize(ir::Graph& graph, const ir::Target& device, const CompileOptions& 
   }
   if (enabled("fuse_depthwise") && enabled("tuned_kernels")) {
     fuse_depthwise(graph, target);
-    if (enabled("virtual_padding")) fuse_into_depthwise(graph, target);  // Its rows have margins.
+    // Its rows have margins.
+    if (enabled("virtual_padding")) fuse_into_depthwise(graph, target, enabled("physical_padding"));
   }
+  if (enabled("physical_padding")) pad_physically(graph, target);
   select_kernels(graph, target, options.disable, tuning);  // Adds Maps that pack the weights.
   if (enabled("inline_maps")) inline_maps(graph, stencils || !enabled("fuse_stencils"));
   if (enabled("choose_layouts")) choose_layouts(graph);  // Now that it is known what has a buffer.

@@ -28,7 +28,10 @@ void fold_scales(ir::Graph& graph);
 /// Makes a depthwise convolution the load function of the 1x1 convolution after it, on GPUs.
 void fuse_depthwise(ir::Graph& graph, const ir::Target& target);
 /// Joins a convolution to the depthwise one that reads it, in a CPU's template for the two.
-void fuse_into_depthwise(ir::Graph& graph, const ir::Target& target);
+/// That template needs the first one's input padded physically, if at all.
+void fuse_into_depthwise(ir::Graph& graph, const ir::Target& target, bool may_pad);
+/// Has a Kernel write a convolution's input inside a margin of zeros, where that is faster.
+void pad_physically(ir::Graph& graph, const ir::Target& target);
 /// Gives each Kernel the template and the tunables with the lowest estimate.
 void select_kernels(ir::Graph& graph, const ir::Target& target,
                     const std::vector<std::string>& disabled, ir::Tuning& tuning);

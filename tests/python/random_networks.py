@@ -168,7 +168,9 @@ class _BranchBuilder(_Builder):
     def last(self) -> str:
         return list(self.shapes)[-1]
 
-    def layer(self, x: str, filters: int = 0, size: int = 1, stride: int = 1) -> str:
+    def layer(
+        self, x: str, filters: int = 0, size: int = 1, stride: int = 1, linear: bool = False
+    ) -> str:
         """A convolution that keeps the image's size but for its stride, with a random ending."""
         batch, channels, *sides = self.shapes[x]
         groups = channels if size > 1 and not filters and self.random.random() < 0.3 else 1
@@ -179,7 +181,7 @@ class _BranchBuilder(_Builder):
             inputs.append(self.noise((filters,), as_input=0.03))
         shape = (batch, filters, *((side - 1) // stride + 1 for side in sides))
         self.add("Conv", inputs, shape, pads=[size // 2] * 4, strides=[stride] * 2, group=groups)
-        for ending, chance in (self.normalize, 0.3), (self.activate, 0.4):
+        for ending, chance in (self.normalize, 0.3), (self.activate, 0.05 if linear else 0.4):
             if self.random.random() < chance:
                 ending(self.last(), shape)
         return self.last()
@@ -199,13 +201,19 @@ class _BranchBuilder(_Builder):
             lambda: x,
         ]
         count = self.random.randint(2, 4)
-        self.concat([branch() for branch in self.random.choices(branches, k=count)])
+        self.concat(
+            [branch() for branch in self.random.choices(branches, [3, 3, 3, 1, 1, 1], k=count)]
+        )
+        if self.random.random() < 0.7:
+            self.layer(self.last())
 
     def shortcut(self, x: str, shape: Shape) -> None:
         filters, stride = self.random.choice(_CHANNELS), self.random.choice([1, 2, 3])
-        x = self.random.choice([x, self.layer(x, 8)])
+        x = x if self.random.random() < 0.2 else self.layer(x, 8)
         inner = self.layer(x, self.random.choice([8, 16, 24]), 3, stride)
-        terms = [self.layer(inner, filters), self.layer(x, filters, 1, stride)]
+        terms = [
+            self.layer(y, filters, 1, step, linear=True) for y, step in ((inner, 1), (x, stride))
+        ]
         self.add(self.random.choice(["Add", "Add", "Add", "Sub"]), terms, self.shapes[terms[0]])
 
     def dense(self, x: str, shape: Shape) -> None:

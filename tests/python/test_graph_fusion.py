@@ -155,6 +155,32 @@ def test_a_concatenation_is_narrowed_with_its_parts(gpu, tmp_path):
     assert all("half* restrict out" in kernel.source for kernel in kernels[:-1])
 
 
+@pytest.mark.parametrize("schedule", ["cpu16"], indirect=True)
+def test_producers_write_inside_margins_that_stay_zero(schedule, tmp_path):
+    net, x = stem()
+    x = net.conv(net.conv(x, 8, 32), 32, 8)  # Margins get memory in proportion to this.
+    for pads in [1, 1, 1, 1], [2, 0, 0, 2], [1, 1, 1, 1], [1, 1, 1, 1]:
+        x = net.conv(x, 8, 8, (3, 3), group=2, pads=pads)
+    kernels = net.check(tmp_path)
+    assert [kernel.padding for kernel in kernels[-4:]] == ["physical"] * 4
+    # A second call finds what the first left in the buffers.
+    pipeline = pw.compile(pw.Model(net.save(tmp_path)))
+    np.testing.assert_array_equal(pipeline(net.x).numpy(), pipeline(net.x).numpy())
+    checked = net.check(tmp_path, disable=["physical_padding"])
+    assert [kernel.padding for kernel in checked[-4:]] == ["logical"] * 4
+    assert len(checked) == len(kernels)
+
+
+def test_only_constants_that_neighbours_read_alike_are_in_constant_memory(gpu):
+    image = np.random.default_rng(0).integers(0, 256, (40, 600, 3), np.uint8)
+    gains, table = np.float32([1, 2, 3]), np.arange(256, dtype=np.float32) ** 2
+    pipeline = pw.compile(lambda x: pw.take(table, x) * gains)
+    np.testing.assert_array_equal(pipeline(image).numpy(), table[image] * gains)
+    explanation = pipeline.explain(image)
+    assert explanation.optimizations["constant_memory"] == 1
+    assert "__constant" in explanation.kernels[0].source
+
+
 def test_the_documentation_names_every_optimization():
     text = (Path(__file__).parents[2] / "docs" / "architecture.md").read_text()
     assert [name for name in pw.optimizations() if f"`{name}`" not in text] == []

@@ -50,6 +50,13 @@ def test_resnet50_is_at_most_60_launches(
     assert pw.stats().launches - before == len(pipeline.explain(BATCHES[1]).kernels) <= 60
 
 
+def test_resnet50_activations_take_at_most_12_megabytes(
+    schedule: str, network_file: Callable[[str], Path], monkeypatch: pytest.MonkeyPatch
+) -> None:
+    monkeypatch.setenv("PIXWELD_OVERLAP", "queues")  # Keeping branches apart takes the most.
+    assert pw.compile(pw.Model(network_file("resnet50"))).explain(BATCHES[0]).peak_bytes <= 12e6
+
+
 def test_preprocessing_is_one_kernel(opencl_device: str) -> None:
     @pw.compile(device=opencl_device)
     def prepare(frame: pw.Tensor) -> pw.Tensor:

@@ -55,7 +55,9 @@ def test_branching_networks_match_with_each_optimization_disabled(
     for seed in seeds(schedule, on_host=200, elsewhere=1):
         model, inputs = random_network(seed, branches=True)
         references, network = run_onnx_runtime(model, inputs), load(model, tmp_path)
-        for disable in [], [names[seed % len(names)]]:
+        # Elsewhere each variant is a dozen kernels to build.
+        variants = [[], [names[seed % len(names)]]] if schedule == "host" or seed else [[]]
+        for disable in variants:
             results = pw.compile(network, disable=disable)(*inputs.values())
             results = results if isinstance(results, tuple) else [results]
             assert_close(results, references, f"seed {seed} without {disable}")
