@@ -132,13 +132,6 @@ MASK = np.int32([[1, 1, 0], [1, 0, 0]])
 @pytest.mark.parametrize(
     ("op", "x", "constants", "outputs", "attributes"),
     [
-        (
-            "FusedConv",
-            IMAGE,
-            [noise(16, 16, 1, 1), noise(16), IMAGE + 1],
-            "y",
-            {"activation": "Relu"},
-        ),
         ("FusedMatMul", noise(4, 2, 3), [noise(4, 2, 5)], "y", {"transA": 1, "alpha": 0.5}),
         (
             "FusedMatMul",
@@ -188,6 +181,17 @@ def test_operators(
     op: str, x: Any, constants: Any, outputs: str, attributes: Any, tmp_path: Path, host: str
 ) -> None:
     assert_matches(microsoft(op, x, constants, outputs, attributes), tmp_path, x=x)
+
+
+def test_fused_conv_adds_its_shortcut_before_the_activation(tmp_path: Path, host: str) -> None:
+    constants = [noise(4, 16, 1, 1), noise(4), noise(1, 4, 5, 5)]
+    model = microsoft("FusedConv", IMAGE, constants, "y", {"activation": "Relu"})
+    # ONNX Runtime's own optimiser drops the shortcut when it moves this node to a blocked layout.
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = LEVELS.ORT_DISABLE_ALL
+    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+    expected = session.run(None, {"x": IMAGE})[0]
+    np.testing.assert_allclose(load(model, tmp_path)(IMAGE).numpy(), expected, atol=1e-5)
 
 
 def test_a_variant_that_is_missing_is_refused(tmp_path: Path) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from onnx.helper import make_node
 from onnx_graphs import assert_matches, load, make_model, noise, one_node
-from support import assert_same, relative_error
+from support import assert_clean_under_oclgrind, assert_same, relative_error
 
 import pixweld as pw
 
@@ -40,6 +40,11 @@ def test_scatter_with_repeated_rows(
         merge = UFUNCS.get(reduction, lambda _, new: new)
         expected[place] = merge(expected[place], update)
     assert_same(run("ScatterND", tmp_path, x, indices, updates, reduction=reduction), expected)
+
+
+def test_scatter_and_region_kernels_under_oclgrind(tmp_path: Path) -> None:
+    files = [__file__, Path(__file__).with_name("test_onnx_layers.py")]
+    assert_clean_under_oclgrind([*files, "-k", "repeated_rows or given_at_run_time"], tmp_path)
 
 
 @pytest.mark.parametrize("reduction", ["none", *UFUNCS])

@@ -64,7 +64,7 @@ def test_other_convolutions_reach_the_kernel(
     model = one_node(op, x, noise(*weights) / 8, noise(8), **attributes)
     pipeline = pw.compile(load(model, tmp_path), device=opencl_device)
     assert relative_error(pipeline(x).numpy(), run_onnx_runtime(model, {"x": x})[0]) < 1e-5
-    assert re.search("register_block|winograd|_gemm", str(pipeline.explain(x)))
+    assert re.search("register_block|winograd|channel_dots|_gemm", str(pipeline.explain(x)))
 
 
 def test_deform_conv(tmp_path: Path, host: str) -> None:

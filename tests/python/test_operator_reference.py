@@ -1,4 +1,5 @@
 from pixweld import _core
+from scripts.lib import onnx_reference
 from scripts.lib.operator_reference import PAGE, reference
 
 
@@ -13,3 +14,8 @@ def test_image_operators_say_what_they_replace():
         if info.parameters[0].name in ("image", "frame") and not info.agreement
     ]
     assert unsaid == ["classify"]
+
+
+def test_the_table_of_onnx_operators_is_current():
+    page = onnx_reference.PAGE.read_text(encoding="utf-8")
+    assert page == onnx_reference.reference(), "run scripts/lib/onnx_reference.py"

@@ -65,6 +65,11 @@ Tensor import_shape(NodeView& node) {
   return vector_of(Shape(shape.begin() + start, shape.begin() + end));
 }
 
+// Of a plain tensor, such as an input that a function's caller may leave out.
+Tensor import_has_element(NodeView& node) {
+  return full({}, node.optional_input(0).has_value(), DType::kBool);
+}
+
 Tensor import_reshape(NodeView& node) {
   const Tensor& x = node.input(0);
   Shape shape = node.constant_integers(1, "shape");
@@ -149,6 +154,8 @@ std::vector<Importer> shape_importers() {
       {"Shape", import_shape},
       {"Size", [](NodeView& node) { return scalar_of(node.input(0).size()); }},
       {"Identity", [](NodeView& node) { return node.input(0); }},
+      {"OptionalHasElement", import_has_element, 18},
+      {"OptionalGetElement", [](NodeView& node) { return node.input(0); }, 18},
       {"Reshape", import_reshape, 5},
       {"Flatten", import_flatten},
       {"Squeeze", import_squeeze},
