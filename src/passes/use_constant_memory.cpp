@@ -1,5 +1,6 @@
 // A GPU's constant cache gives one value to many work-items at once, but takes their requests in
-// turn where they differ. So it is for small constants that neighbouring items read at one place.
+// turn where they differ. So it is for small constants that neighbouring items read at one place,
+// in a loop. A few loads outside any loop gain nothing from it.
 #include <algorithm>
 #include <map>
 
@@ -34,7 +35,7 @@ std::set<int> uniform_variables(const ir::Node& node) {
   return uniform;
 }
 
-/// For each constant that the step reads: whether all its loads are uniform.
+/// For each constant that the step reads: whether all its loads are uniform, and in loops.
 std::map<int, bool> find_uniform_reads(const ir::Graph& graph, int id) {
   std::map<int, bool> reads;
   std::vector<int> members = graph[id].stages;
@@ -44,7 +45,8 @@ std::map<int, bool> find_uniform_reads(const ir::Graph& graph, int id) {
     for (const Expr& load : ir::find_all(graph[member].value, ir::Op::kLoad)) {
       if (graph[load->id].kind != ir::NodeKind::kConstant) continue;
       bool& all = reads.try_emplace(load->id, true).first->second;
-      all = all && std::ranges::includes(uniform, load->variables);
+      const bool in_loop = !load->variables.empty() && load->variables.back() >= ir::kMaxRank;
+      all = all && in_loop && std::ranges::includes(uniform, load->variables);
     }
   }
   return reads;

@@ -172,10 +172,10 @@ def test_producers_write_inside_margins_that_stay_zero(schedule, tmp_path):
 
 
 def test_only_constants_that_neighbours_read_alike_are_in_constant_memory(gpu):
-    image = np.random.default_rng(0).integers(0, 256, (40, 600, 3), np.uint8)
-    gains, table = np.float32([1, 2, 3]), np.arange(256, dtype=np.float32) ** 2
-    pipeline = pw.compile(lambda x: pw.take(table, x) * gains)
-    np.testing.assert_array_equal(pipeline(image).numpy(), table[image] * gains)
+    image = np.random.default_rng(0).integers(0, 256, (40, 600, 1), np.uint8)
+    gains, table = np.arange(16, dtype=np.float32), np.arange(256, dtype=np.float32) ** 2
+    pipeline = pw.compile(lambda x: pw.sum(pw.take(table, x) * gains, axis=2))
+    np.testing.assert_array_equal(pipeline(image).numpy(), (table[image] * gains).sum(axis=2))
     explanation = pipeline.explain(image)
     assert explanation.optimizations["constant_memory"] == 1
     assert "__constant" in explanation.kernels[0].source
