@@ -9,34 +9,27 @@
 
 #pragma OPENCL FP_CONTRACT OFF
 
-typedef struct {
-  float left, top, right, bottom;
-  int label;
-} Box;
-
-INLINE Box read_box(PARAMETERS, int index) {
-  const size_t at = (size_t)((uint)get_group_id(0) / LISTS) * LENGTH + index;
-  const float x1 = CORNERS[4 * at], y1 = CORNERS[4 * at + 1];
-  const float x2 = CORNERS[4 * at + 2], y2 = CORNERS[4 * at + 3];
-  Box box;
-  box.left = x1 < x2 ? x1 : x2;
-  box.right = x1 < x2 ? x2 : x1;
-  box.top = y1 < y2 ? y1 : y2;
-  box.bottom = y1 < y2 ? y2 : y1;
+#define BOX_AT(index) ((size_t)((uint)get_group_id(0) / LISTS) * LENGTH + (index))
 #if LABELLED
-  box.label = LABELS[at];
+#define LABEL(index) LABELS[BOX_AT(index)]
 #else
-  box.label = 0;
+#define LABEL(index) 0
 #endif
-  return box;
+
+// Left, top, right and bottom. A NaN stays one of them, and so spoils the area.
+INLINE float4 read_box(PARAMETERS, int index) {
+  const float4 c = LOAD(float, 4, CORNERS + 4 * BOX_AT(index));
+  return (float4)(MIN(c.x, c.z), MIN(c.y, c.w), c.x < c.z ? c.z : c.x, c.y < c.w ? c.w : c.y);
 }
 
-#define AREA(box) ((box.right - box.left) * (box.bottom - box.top))
+#define AREA(box) ((box.z - box.x) * (box.w - box.y))
 
-INLINE bool suppresses(Box a, Box b, float overlap) {
-  const float width = MIN(a.right, b.right) - (a.left < b.left ? b.left : a.left);
-  const float height = MIN(a.bottom, b.bottom) - (a.top < b.top ? b.top : a.top);
-  if (!((a.label == b.label) & (width > 0) & (height > 0))) return false;
+// Whether the box `a`, which has that label, and box number `other` exclude each other.
+INLINE bool are_rivals(PARAMETERS, float4 a, int label, int other, float overlap) {
+  const float4 b = read_box(ARGUMENTS, other);
+  const float width = MIN(a.z, b.z) - (a.x < b.x ? b.x : a.x);
+  const float height = MIN(a.w, b.w) - (a.y < b.y ? b.y : a.y);
+  if (!((label == LABEL(other)) & (width > 0) & (height > 0))) return false;
   const float both = width * height;
   const float either = AREA(a) + AREA(b) - both;
   // Division isn't exact on every device. A quotient rounds to more than the overlap when it is
@@ -87,9 +80,10 @@ KERNEL {
     const int best = heap[0];
     --size;
     sink(scores, heap, size, 0, heap[size]);
-    const Box box = read_box(ARGUMENTS, best);
+    const float4 box = read_box(ARGUMENTS, best);
+    const int label = LABEL(best);
     int rival = 0;
-    while (rival < count && !suppresses(read_box(ARGUMENTS, kept[rival]), box, overlap)) ++rival;
+    while (rival < count && !are_rivals(ARGUMENTS, box, label, kept[rival], overlap)) ++rival;
     if (rival == count) kept[count++] = best;
   }
   for (; count < CAPACITY; ++count) kept[count] = -1;
@@ -158,7 +152,8 @@ KERNEL {
     count += winner != NONE;
 
     if (own_best != NONE) {
-      const Box box = read_box(ARGUMENTS, winner);
+      const float4 box = read_box(ARGUMENTS, winner);
+      const int label = LABEL(winner);
       const uint old_end = end;
       end = item;
       own_key = INT_MIN;
@@ -166,7 +161,7 @@ KERNEL {
       for (uint i = item; i < old_end; i += ITEMS) {
         const int candidate = waiting[i];
         const float score = scores[candidate];
-        if (candidate != winner && !suppresses(box, read_box(ARGUMENTS, candidate), overlap))
+        if (candidate != winner && !are_rivals(ARGUMENTS, box, label, candidate, overlap))
           KEEP_WAITING(candidate, score)
       }
     }

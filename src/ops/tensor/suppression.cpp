@@ -13,12 +13,6 @@ namespace {
 
 using ir::Expr;
 
-Expr threshold(std::string_view name, const Tensor& tensor) {
-  if (graph::violated(ir::equal(ir::product(graph::extents(tensor)), 1)))
-    refuse("{} must be one number, got the shape {}", name, shape_text(tensor.shape()));
-  return graph::element_as(DType::kFloat32, tensor, ir::Indices(rank_of(tensor), 0));
-}
-
 Tensor kept_positions(const Tensor& corners, const Tensor& scores, const SuppressOptions& options) {
   const Shape& shape = scores.shape();
   const ir::Extents result{shape[0], shape[1], options.capacity};
@@ -29,11 +23,11 @@ Tensor kept_positions(const Tensor& corners, const Tensor& scores, const Suppres
   const Tensor candidates = graph::map(graph::extents(scores), [&](const ir::Indices& at) {
     Expr score = graph::element_as(DType::kFloat32, scores, at);
     if (!options.min_score.has_value()) return score;
-    return ir::select(score > threshold("the least score", options.min_score), score,
+    return ir::select(score > threshold_of("the least score", options.min_score), score,
                       std::numeric_limits<double>::quiet_NaN());
   });
   const Tensor overlap = graph::map({1}, [&](const ir::Indices&) {
-    const Expr iou = threshold("iou", options.iou);
+    const Expr iou = threshold_of("iou", options.iou);
     return ir::select(iou <= 0.0, ir::real(DType::kFloat32, 0), iou);
   });
   std::vector<std::pair<std::string, Tensor>> operands{
@@ -50,6 +44,12 @@ Tensor kept_positions(const Tensor& corners, const Tensor& scores, const Suppres
 }
 
 }  // namespace
+
+ir::Expr threshold_of(std::string_view name, const Tensor& tensor) {
+  if (graph::violated(ir::equal(ir::product(graph::extents(tensor)), 1)))
+    refuse("{} must be one number, got the shape {}", name, shape_text(tensor.shape()));
+  return graph::element_as(DType::kFloat32, tensor, ir::Indices(rank_of(tensor), 0));
+}
 
 Survivors suppress(const Tensor& corners, const Tensor& scores, const SuppressOptions& options) {
   const Shape& shape = scores.shape();
