@@ -80,8 +80,15 @@ Chain::Step Chain::bind(std::string_view text, const StepSyntax& syntax) {
 }
 
 std::vector<Tensor> Chain::operator()(const std::vector<Tensor>& inputs) const {
-  std::vector<Tensor> values = inputs;
-  for (const Step& step : steps_) {
+  return apply(steps_, inputs);
+}
+
+std::vector<Tensor> Chain::before_last(const std::vector<Tensor>& inputs) const {
+  return apply(std::span(steps_).first(steps_.size() - 1), inputs);
+}
+
+std::vector<Tensor> Chain::apply(std::span<const Step> steps, std::vector<Tensor> values) {
+  for (const Step& step : steps) {
     const bool takes_many = step.op->parameters.front().kind == ParameterKind::kTensors;
     if (!takes_many && values.size() != 1) {
       reject("{}: it takes one tensor, but the operator before it gives {}", step.op->name,

@@ -14,6 +14,8 @@ class Chain {
   explicit Chain(std::string_view text);
 
   std::vector<Tensor> operator()(const std::vector<Tensor>& inputs) const;
+  /// What the last operator gets.
+  [[nodiscard]] std::vector<Tensor> before_last(const std::vector<Tensor>& inputs) const;
 
   [[nodiscard]] const OperatorInfo& last_operator() const { return *steps_.back().op; }
   /// The last step's argument for a parameter, if one was written.
@@ -28,6 +30,7 @@ class Chain {
     std::map<std::string, Argument> arguments{};
   };
 
+  static std::vector<Tensor> apply(std::span<const Step> steps, std::vector<Tensor> values);
   Step bind(std::string_view text, const StepSyntax& syntax);
 
   std::vector<Step> steps_;

@@ -4,6 +4,7 @@
 #include "chain.hpp"
 #include "commands.hpp"
 #include "destination.hpp"
+#include "detections.hpp"
 #include "json.hpp"
 #include "messages.hpp"
 #include "pixweld/file_results.hpp"
@@ -124,6 +125,8 @@ class Run {
       const Json record{{"file", input}, {"device", device_}, {"ms", stopwatch.milliseconds()}};
       if (classifies_) {
         report_classes(input, {results[0], results[1], class_names_}, record);
+      } else if (chain_.last_operator().name == "detect") {
+        report_detections(input, tensor, results, record);
       } else {
         deliver(input, results, record);
       }
@@ -154,6 +157,23 @@ class Run {
                    class_names_.empty() ? "" : "  " + label);
       }
     }
+  }
+
+  /// `source` is the input's contents, or left out where they have to be read again.
+  void report_detections(const std::string& input, const Tensor& source,
+                         const std::vector<Tensor>& results, Json record) {
+    // Made after the first call, whose errors about the model and labels say more.
+    if (!detection_report_) detection_report_.emplace(chain_, request_.json);
+    const Findings findings = detection_report_->read(results);
+    std::string heading = input;
+    if (destination_) {
+      const Tensor image = chain_.before_last({source.has_value() ? source : read_input(input)})[0];
+      eval({image}, request_.compile);
+      destination_->put(input, draw_findings(image, findings), image.rank() == 4);
+      record["output"] = destination_->path_for(input);
+      heading += " -> " + destination_->path_for(input);
+    }
+    detection_report_->print(findings, heading, std::move(record));
   }
 
   void deliver(const std::string& input, const std::vector<Tensor>& results, Json record) {
@@ -192,6 +212,7 @@ class Run {
   Pipeline pipeline_;
   std::string device_;
   std::vector<std::string> class_names_;
+  std::optional<DetectionReport> detection_report_;
   std::optional<Destination> destination_;
   std::set<std::string> skipped_;
   std::optional<FileResults> batches_;

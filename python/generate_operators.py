@@ -26,6 +26,9 @@ from pixweld._tensor import Integers, Tensor, TensorLike
 from pixweld._values import Path
 '''
 
+# The package exports functions of its own for these, which add labels.
+_WRAPPED = ("classify", "detect")
+
 _ANNOTATIONS = {
     "BOOL": "bool",
     "INTEGER": "typing.SupportsIndex",
@@ -68,6 +71,11 @@ def _signature(info: Any) -> list[str]:
     return declarations
 
 
+def _field(name: str) -> str:
+    hides_method = hasattr(tuple, name)
+    return f"    {name}: Tensor{'  # type: ignore[assignment]' if hides_method else ''}\n"
+
+
 def _function(info: Any) -> str:
     arguments = [repr(info.name), *(_identifier(parameter.name) for parameter in info.parameters)]
     call = f"_call({', '.join(arguments)})"
@@ -76,7 +84,7 @@ def _function(info: Any) -> str:
         returns, body = "Tensor", f"return {call}[0]"
     elif info.results:
         returns = f"{info.name.title().replace('_', '')}Result"
-        fields = "".join(f"    {name}: Tensor\n" for name in info.results)
+        fields = "".join(map(_field, info.results))
         prelude = f"class {returns}(typing.NamedTuple):\n{fields}\n\n"
         body = f"return {returns}(*{call})"
     elif any(parameter.kind.name == "MODEL" for parameter in info.parameters):
@@ -96,7 +104,8 @@ def _function(info: Any) -> str:
 
 def main() -> None:
     operators = _core.operators()
-    exports = f"__all__ = {[_identifier(info.name) for info in operators]}\n"
+    names = [_identifier(info.name) for info in operators if info.name not in _WRAPPED]
+    exports = f"__all__ = {names}\n"
     parts = [_HEADER, exports, *map(_function, operators)]
     Path(sys.argv[1]).write_text("\n\n".join(parts), encoding="utf-8")
 

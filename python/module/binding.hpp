@@ -19,6 +19,7 @@ namespace nb = nanobind;
 void bind_tensors(nb::module_& module);
 void bind_operators(nb::module_& module);
 void bind_pipelines(nb::module_& module);
+void bind_detections(nb::module_& module);
 void bind_stencils(nb::module_& module);
 void bind_tuning(nb::module_& module);
 

@@ -112,6 +112,7 @@ NB_MODULE(_core, module) {
   bind_tuning(module);
   bind_pipelines(module);
   bind_operators(module);
+  bind_detections(module);
   bind_stencils(module);
   bind_devices(module);
   bind_files(module);

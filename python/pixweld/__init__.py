@@ -2,6 +2,7 @@
 
 from pixweld import _core, _operators
 from pixweld._core import Explanation, TuneProgress, TuneReport, optimizations
+from pixweld._detect import Detection, Detections, detect, draw_detections
 from pixweld._devices import Device, Stats, devices, stats
 from pixweld._errors import DeviceError, Error, InputError, InternalError
 from pixweld._files import read_image, write_image
@@ -10,13 +11,15 @@ from pixweld._model import Model, ModelPort
 from pixweld._operators import *  # noqa: F403
 from pixweld._pipeline import Pipeline, compile, eval
 from pixweld._stencil import Neighbors, stencil
-from pixweld._tasks import Classification, ClassScore, classify  # type: ignore[assignment]
+from pixweld._tasks import Classification, ClassScore, classify
 from pixweld._tensor import Tensor, asarray
 
 __version__ = _core.VERSION
 __all__ = [
     "ClassScore",
     "Classification",
+    "Detection",
+    "Detections",
     "Device",
     "DeviceError",
     "Error",
@@ -34,7 +37,9 @@ __all__ = [
     "asarray",
     "classify",
     "compile",
+    "detect",
     "devices",
+    "draw_detections",
     "empty",
     "eval",
     "optimizations",

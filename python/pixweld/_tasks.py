@@ -23,10 +23,8 @@ class ClassScore(NamedTuple):
     score: float
 
 
-class Classification(tuple[Tensor, Tensor]):
-    """The pair (scores, indices), best first. Each is [top], or [N, top] for a batch."""
-
-    __module__ = "pixweld"
+class LabelledTensors(tuple[Tensor, ...]):
+    """A task's results, which keep their classes' names through a compiled function."""
 
     class_names: tuple[str, ...]
     """Every class's name, by index; or empty."""
@@ -35,6 +33,15 @@ class Classification(tuple[Tensor, Tensor]):
         result = super().__new__(cls, tensors)
         result.class_names = class_names
         return result
+
+    def _label_of(self, index: int) -> str:
+        return self.class_names[index] if self.class_names else str(index)
+
+
+class Classification(LabelledTensors):
+    """The pair (scores, indices), best first. Each is [top], or [N, top] for a batch."""
+
+    __module__ = "pixweld"
 
     @property
     def scores(self) -> Tensor:
@@ -50,17 +57,17 @@ class Classification(tuple[Tensor, Tensor]):
         if not 0 <= image < len(scores):
             raise InputError(f"there is no image {image} in a batch of {len(scores)}")
         return [
-            ClassScore(index, self.class_names[index] if self.class_names else str(index), score)
+            ClassScore(index, self._label_of(index), score)
             for index, score in zip(indices[image].tolist(), scores[image].tolist(), strict=True)
         ]
 
 
-def _class_names(labels: Path | Sequence[str]) -> tuple[str, ...]:
+def class_names(task: str, labels: Path | Sequence[str]) -> tuple[str, ...]:
     if isinstance(labels, str | bytes | os.PathLike):
         return tuple(_core.read_labels(encode_path(labels)))
     names = tuple(labels) if isinstance(labels, Iterable) else ()
     if not names or not all(isinstance(name, str) for name in names):
-        raise InputError("classify: labels must be a path, or a list with a string for each class")
+        raise InputError(f"{task}: labels must be a path, or a list with a string for each class")
     return names
 
 
@@ -78,7 +85,7 @@ def classify(
 
     if labels is None:
         return Classification(best(top))
-    names = _class_names(labels)
+    names = class_names("classify", labels)
     image = Tensor(operand(image))
     # Calls are lazy, so this one only finds a shape.
     classes = best(_ALL_CLASSES)[0].shape[-1]

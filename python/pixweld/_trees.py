@@ -9,7 +9,7 @@ import numpy as np
 
 from pixweld import _core
 from pixweld._model import Model
-from pixweld._tasks import Classification
+from pixweld._tasks import LabelledTensors
 from pixweld._tensor import Tensor, operand
 
 # These cannot change, so equal ones give equal traces.
@@ -25,7 +25,7 @@ class Tree(NamedTuple):
     kind: type
     """Keeps 1 and True apart."""
     content: Any = None
-    """A constant's value, a dict's keys, or a Classification's class names."""
+    """A constant's value, a dict's keys, or a task's class names."""
     children: "tuple[Tree, ...] | None" = None
 
 
@@ -35,7 +35,7 @@ _LEAF = Tree(Tensor)
 def flatten(value: object, leaves: list[_core.Tensor]) -> Tree:
     """Appends the tensors, arrays and floats in `value` to `leaves`."""
     if isinstance(value, tuple | list):
-        names = value.class_names if isinstance(value, Classification) else None
+        names = value.class_names if isinstance(value, LabelledTensors) else None
         return Tree(type(value), names, tuple([flatten(item, leaves) for item in value]))
     if isinstance(value, dict):
         return Tree(dict, tuple(value), tuple([flatten(item, leaves) for item in value.values()]))
@@ -53,6 +53,7 @@ def rebuild(tree: Tree, leaves: Iterator[_core.Tensor]) -> Any:
     items = [rebuild(child, leaves) for child in tree.children]
     if tree.kind is dict:
         return dict(zip(tree.content, items, strict=True))
-    if tree.kind is Classification:
-        return Classification(items, tree.content)
-    return tree.kind(*items) if hasattr(tree.kind, "_fields") else tree.kind(items)
+    kind: Any = tree.kind
+    if issubclass(tree.kind, LabelledTensors):
+        return kind(items, tree.content)
+    return kind(*items) if hasattr(kind, "_fields") else kind(items)

@@ -5,6 +5,7 @@
 #include "io/labels.hpp"
 #include "onnx/model_operator.hpp"
 #include "ops/image/geometry/resize.hpp"
+#include "ops/image/statistics/planes.hpp"
 #include "pixweld/color_ops.hpp"
 #include "pixweld/image_ops.hpp"
 #include "pixweld/nn_ops.hpp"
@@ -15,10 +16,6 @@
 namespace pixweld {
 namespace tasks {
 namespace {
-
-constexpr std::array kOrders{"rgb", "bgr"};
-
-std::string order_name(ChannelOrder order) { return kOrders.at(static_cast<std::size_t>(order)); }
 
 Tensor scale_to_cover(const ops::Image& image, const ops::Size& least) {
   const graph::OriginScope origin({.op = "resize"});
@@ -40,8 +37,6 @@ Tensor scale_and_crop(const ops::Image& image, const ImagePort& port) {
   return center_crop(scale_to_cover(image, least), {.width = width, .height = height});
 }
 
-double white_of(DType dtype) { return is_float(dtype) ? 1 : ir::highest(dtype).as_double(); }
-
 /// One of ImageNet's statistics, which are for RGB in 0..1, for this image type and model.
 Tensor imagenet(const std::array<double, 3>& rgb, DType image, const ImagePort& port,
                 ChannelOrder order) {
@@ -53,6 +48,7 @@ Tensor imagenet(const std::array<double, 3>& rgb, DType image, const ImagePort& 
 
 NormalizeOptions statistics(const graph::Arguments& arguments, DType image, const ImagePort& port) {
   const auto order = arguments.choice<ChannelOrder>("model_order");
+  check_statistics_given(arguments, port);
   NormalizeOptions result;
   if (is_float(port.dtype)) {
     result = {.mean = imagenet({0.485, 0.456, 0.406}, image, port, order),
@@ -60,8 +56,6 @@ NormalizeOptions statistics(const graph::Arguments& arguments, DType image, cons
   } else if (port.dtype == DType::kUint8) {
     // A model that takes bytes has its normalisation inside.
     result = {.mean = 0.0, .std = white_of(image) / 255};
-  } else if (!arguments.has("mean") || !arguments.has("std")) {
-    refuse("the model takes {}, so give the mean and std that lead there", dtype_name(port.dtype));
   }
   if (arguments.has("mean")) result.mean = arguments.tensor("mean");
   if (arguments.has("std")) result.std = arguments.tensor("std");
@@ -86,22 +80,19 @@ Tensor class_scores(const std::vector<Tensor>& outputs, std::int64_t batch, std:
 }
 
 std::vector<Tensor> lower_classify(const graph::Arguments& arguments) {
-  const ops::Image image(arguments.tensor("image"));
+  const ops::Image image = ops::checked_image(arguments.tensor("image"));
   const Model& model = arguments.model("model");
   const ImagePort port = image_port(model);
   const std::int64_t top = arguments.integer("top");
   const std::int64_t count = graph::fixed(image.count());
   if (top < 1) refuse("top must be at least 1, got {}", top);
-  if (image.channels() > 4) {
-    refuse("the image must have 1 to 4 channels on its last axis, got {}", image.channels());
-  }
 
   Tensor pixels = port.channels == 1 ? gray(image.tensor()) : image.tensor();
   pixels = scale_and_crop(ops::Image(pixels), port);
   pixels = with_model_channels(pixels, port, arguments.choice<ChannelOrder>("model_order"));
   pixels = normalize(pixels, statistics(arguments, image.dtype(), port));
   Tensor scores =
-      class_scores(run_in_batches(model, port, pixels), port.batch.value_or(count), count);
+      class_scores(run_in_batches(model, port, pixels).front(), port.batch.value_or(count), count);
   if (!onnx::ends_in_softmax(model)) scores = softmax(scores);
 
   const std::int64_t classes = scores.shape().back();
@@ -132,9 +123,10 @@ const graph::Operator& classify_operator() {
                       {"model", ParameterKind::kModel},
                       {"labels", ParameterKind::kText, Argument()},
                       {"top", ParameterKind::kInteger, ClassifyOptions{}.top},
-                      {"model_order", ParameterKind::kText,
-                       order_name(ClassifyOptions{}.model_order),
-                       std::vector<std::string>(kOrders.begin(), kOrders.end())},
+                      {"model_order",
+                       ParameterKind::kText,
+                       choice_name(kOrderNames, std::optional(ClassifyOptions{}.model_order)),
+                       {kOrderNames.begin(), kOrderNames.end()}},
                       {"mean", ParameterKind::kTensor, Argument()},
                       {"std", ParameterKind::kTensor, Argument()}},
        .results = {"scores", "indices"}},
@@ -149,7 +141,8 @@ Classification classify(const Tensor& image, const Model& model, const ClassifyO
   const std::vector<Tensor> results =
       graph::invoke(tasks::classify_operator(),
                     {image, model, labelled ? Argument(options.labels) : Argument(), options.top,
-                     tasks::order_name(options.model_order), options.mean, options.std});
+                     tasks::choice_name(tasks::kOrderNames, std::optional(options.model_order)),
+                     options.mean, options.std});
   Classification classification{.scores = results[0], .indices = results[1]};
   if (labelled) classification.class_names = io::read_labels(options.labels);
   return classification;

@@ -23,6 +23,8 @@ Tensor batch_from(const Tensor& inputs, std::int64_t first, std::int64_t batch) 
 
 }  // namespace
 
+double white_of(DType dtype) { return is_float(dtype) ? 1 : ir::highest(dtype).as_double(); }
+
 ImagePort image_port(const Model& model) {
   if (model.inputs().size() != 1) {
     refuse("the model must have one input, the image, but it has {}", model.inputs().size());
@@ -48,6 +50,13 @@ ImagePort image_port(const Model& model) {
           .width = declared(channels_last ? 2 : 3)};
 }
 
+void check_statistics_given(const graph::Arguments& arguments, const ImagePort& port) {
+  if (is_float(port.dtype) || port.dtype == DType::kUint8) return;
+  if (!arguments.has("mean") || !arguments.has("std")) {
+    refuse("the model takes {}, so give the mean and std that lead there", dtype_name(port.dtype));
+  }
+}
+
 Tensor with_model_channels(const Tensor& image, const ImagePort& port, ChannelOrder order) {
   const graph::OriginScope origin({.op = "channels"});
   const ops::Image source(image);
@@ -60,16 +69,16 @@ Tensor with_model_channels(const Tensor& image, const ImagePort& port, ChannelOr
       });
 }
 
-std::vector<Tensor> run_in_batches(const Model& model, const ImagePort& port,
-                                   const Tensor& images) {
+std::vector<std::vector<Tensor>> run_in_batches(const Model& model, const ImagePort& port,
+                                                const Tensor& images) {
   const Tensor inputs = cast(port.channels_last ? images : to_nchw(images), port.dtype);
   const std::int64_t count = graph::fixed(graph::extents(inputs).front());
   const std::int64_t batch = port.batch.value_or(count);
-  if (batch == count) return {onnx::call_uncut(model, {inputs}).front()};
-
-  std::vector<Tensor> outputs;
+  std::vector<std::vector<Tensor>> outputs(model.outputs().size());
   for (std::int64_t first = 0; first < count; first += batch) {
-    outputs.push_back(onnx::call_uncut(model, {batch_from(inputs, first, batch)}).front());
+    const Tensor given = batch == count ? inputs : batch_from(inputs, first, batch);
+    const std::vector<Tensor> results = onnx::call_uncut(model, {given});
+    for (std::size_t i = 0; i < outputs.size(); ++i) outputs[i].push_back(results[i]);
   }
   return outputs;
 }

@@ -1,12 +1,26 @@
 // A model that takes images, and how images are handed to it.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <vector>
 
+#include "graph/operator.hpp"
 #include "pixweld/tasks.hpp"
 
 namespace pixweld::tasks {
+
+/// In ChannelOrder's order.
+inline constexpr std::array kOrderNames{"rgb", "bgr"};
+
+/// An enumeration's value as an operator's argument.
+template <typename Enum, std::size_t kCount>
+Argument choice_name(const std::array<const char*, kCount>& names, std::optional<Enum> value) {
+  return value ? Argument(std::string(names.at(static_cast<std::size_t>(*value)))) : Argument();
+}
+
+/// The value of white in an image of that type.
+double white_of(DType dtype);
 
 /// What a model's input declares. Sizes that it leaves open are missing.
 struct ImagePort {
@@ -21,13 +35,17 @@ struct ImagePort {
 /// Refuses a model unless its one input is [N, C, H, W] or [N, H, W, C], with 1 or 3 channels.
 ImagePort image_port(const Model& model);
 
+/// Refuses to guess the arguments `mean` and `std` for a model that takes neither floats nor bytes.
+void check_statistics_given(const graph::Arguments& arguments, const ImagePort& port);
+
 /// Any image as [N, H, W, C], with the model's channels in its order. Alpha is dropped, and grey is
 /// repeated. For a model of one channel, the image must be grey already.
 Tensor with_model_channels(const Tensor& image, const ImagePort& port, ChannelOrder order);
 
-/// The model's first output for [N, H, W, C] images of its size, in its type and layout. A model
+/// Each of the model's outputs for [N, H, W, C] images of its size, in its type and layout. A model
 /// with a fixed batch size runs as often as it takes, and gives one tensor for each run; the last
 /// image fills up the last run.
-std::vector<Tensor> run_in_batches(const Model& model, const ImagePort& port, const Tensor& images);
+std::vector<std::vector<Tensor>> run_in_batches(const Model& model, const ImagePort& port,
+                                                const Tensor& images);
 
 }  // namespace pixweld::tasks

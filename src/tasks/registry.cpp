@@ -5,7 +5,7 @@
 namespace pixweld::tasks {
 
 std::vector<const graph::Operator*> all_operators() {
-  return {&classify_operator(), &onnx::model_operator()};
+  return {&classify_operator(), &detect_operator(), &onnx::model_operator()};
 }
 
 }  // namespace pixweld::tasks

@@ -7,6 +7,7 @@
 namespace pixweld::tasks {
 
 const graph::Operator& classify_operator();
+const graph::Operator& detect_operator();
 
 /// The operators that have a model in them.
 std::vector<const graph::Operator*> all_operators();

@@ -13,7 +13,7 @@ def test_image_operators_say_what_they_replace():
         for info in _core.operators()
         if info.parameters[0].name in ("image", "frame") and not info.agreement
     ]
-    assert unsaid == ["classify"]
+    assert unsaid == ["classify", "detect"]
 
 
 def test_the_table_of_onnx_operators_is_current():

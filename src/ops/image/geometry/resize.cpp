@@ -19,20 +19,6 @@ ir::Expr scaled_dividend(const ir::Expr& from, const ir::Expr& other_from, const
   return from * to;
 }
 
-/// The largest size in the proportions of `source`, rounded half to even, that fits in `most`.
-Size fitting_size(const Size& source, const Size& most) {
-  const auto side = [](const ir::Expr& from, const ir::Expr& other_from, const ir::Expr& to,
-                       const ir::Expr& other_to) {
-    const ir::Expr dividend = scaled_dividend(from, other_from, other_to);
-    const ir::Expr whole = dividend / other_from;
-    const ir::Expr rest = dividend % other_from;
-    const ir::Expr rounds_up = rest + (whole & 1) > other_from - rest;
-    return ir::clamp(whole + ir::cast(DType::kInt32, rounds_up), 1, to);
-  };
-  return {.height = side(source.height, source.width, most.height, most.width),
-          .width = side(source.width, source.height, most.width, most.height)};
-}
-
 Size result_size(const graph::Arguments& arguments, const Size& source) {
   const bool by_shorter = arguments.has("shorter");
   if (arguments.has("width") == by_shorter || arguments.has("height") == by_shorter) {
@@ -88,6 +74,19 @@ Argument if_given(const std::optional<std::int64_t>& value) {
 }
 
 }  // namespace
+
+Size fitting_size(const Size& source, const Size& most) {
+  const auto side = [](const ir::Expr& from, const ir::Expr& other_from, const ir::Expr& to,
+                       const ir::Expr& other_to) {
+    const ir::Expr dividend = scaled_dividend(from, other_from, other_to);
+    const ir::Expr whole = dividend / other_from;
+    const ir::Expr rest = dividend % other_from;
+    const ir::Expr rounds_up = rest + (whole & 1) > other_from - rest;
+    return ir::clamp(whole + ir::cast(DType::kInt32, rounds_up), 1, to);
+  };
+  return {.height = side(source.height, source.width, most.height, most.width),
+          .width = side(source.width, source.height, most.width, most.height)};
+}
 
 Size covering_size(const Size& source, const Size& least) {
   const auto side = [](const ir::Expr& from, const ir::Expr& other_from, const ir::Expr& to,

@@ -7,6 +7,8 @@
 
 namespace pixweld::ops {
 
+/// The largest size in the proportions of `source`, rounded half to even, that fits in `most`.
+Size fitting_size(const Size& source, const Size& most);
 /// The smallest size in the proportions of `source`, rounded down, that covers `least`.
 Size covering_size(const Size& source, const Size& least);
 
