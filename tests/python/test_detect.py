@@ -143,6 +143,7 @@ def test_mask_weights_are_not_classes(host: str, tmp_path: Path) -> None:
         ({}, {"max_detections": 0}, "max_detections must be at least 1"),
         ({}, {"max_detections": 2**40}, "detect: "),
         ({}, {"iou": 45}, "iou must be from 0 to 1, got 45"),
+        ({}, {"min_score": 50.0}, "min_score must be from 0 to 1, got 50"),
         ({}, {"min_score": [0.1, 0.2]}, "min_score must be one number"),
         ({"task": "obb"}, {}, "rotated boxes"),
         ({"end2end": "True"}, {}, "picks its final boxes itself"),

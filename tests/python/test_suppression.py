@@ -7,7 +7,7 @@ import pytest
 from detector_support import save_fixed
 from image_support import Array
 from onnx import helper
-from onnx_graphs import make_model, run_onnx_runtime
+from onnx_graphs import assert_matches, make_model, noise, run_onnx_runtime
 from support import assert_clean_under_oclgrind
 
 import pixweld as pw
@@ -84,6 +84,14 @@ def test_a_box_that_is_not_finite_suppresses_nothing(
     scores = np.float32([[[0, 0.9], [0, 0.85], [0, 0.8], [0, 0.75]]])
     model = save_fixed(tmp_path / "m.onnx", scores=scores, boxes=corners)
     assert pw.detect(np.zeros((SIDE, SIDE, 3), np.uint8), model).count.numpy() == 3
+
+
+def test_lists_of_several_images_and_classes(schedule: str, tmp_path: Path) -> None:
+    rng = np.random.default_rng(0)
+    inputs = {"boxes": rng.random((2, 50, 4), np.float32), "scores": noise(2, 3, 50)}
+    node = helper.make_node("NonMaxSuppression", [*inputs, "most", "iou"], ["kept"])
+    weights = {"most": np.int64([12]), "iou": np.float32([0.1])}
+    assert_matches(make_model([node], inputs, weights), tmp_path, **inputs)
 
 
 def test_kernels_are_clean_under_oclgrind(tmp_path: Path) -> None:
