@@ -32,9 +32,10 @@ Tensor import_grid_sample(NodeView& node) {
   constexpr std::size_t kMostAxes = 4;
   const Tensor& x = float_input(node);
   const Shape sizes = spatial_sizes(x);
-  if (sizes.size() > kMostAxes || element_count(sizes) == 0)
+  if (sizes.size() > kMostAxes || element_count(sizes) == 0) {
     refuse("cannot sample shape {}: it needs 1 to {} spatial axes, none empty",
            shape_text(x.shape()), kMostAxes);
+  }
   const Tensor& grid = with_rank(float_input(node, 1), x.rank(), "grid");
   Shape shape = grid.shape();
   shape.front() = x.shape()[0];

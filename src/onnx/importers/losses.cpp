@@ -9,9 +9,10 @@ namespace {
 // `scores` are logarithms of probabilities, as [batch, classes, sizes...].
 Tensor likelihood_loss(NodeView& node, const Tensor& scores) {
   enum class Total : std::uint8_t { kMean, kSum, kNone };
-  if (scores.rank() < 2)
+  if (scores.rank() < 2) {
     refuse("the scores must be [batch, classes, sizes...], got shape {}",
            shape_text(scores.shape()));
+  }
   Shape shape = scores.shape();
   shape.erase(shape.begin() + 1);
   const Tensor target = ops::convert(
