@@ -125,6 +125,7 @@ def test_a_damaged_model_runs_or_is_refused(name: str, request: Any, host: str) 
         "input '",
         "output '",
         "unsupported operator",
+        "no outputs",
         "not an ONNX model",
     )
     assert not [text for text in messages if not any(place in text for place in places)]
