@@ -32,8 +32,8 @@ _LIMITS = {
 
 def _is_supported(domain: str, op: str, opset: int, folder: Path) -> bool:
     node = helper.make_node(op, ["x"], ["y"], domain=domain)
-    ports = [[onnx.ValueInfoProto(name=name)] for name in "xy"]
-    graph = helper.make_graph([node], "probe", *ports)
+    inputs, outputs = ([onnx.ValueInfoProto(name=name)] for name in "xy")
+    graph = helper.make_graph([node], "probe", inputs, outputs)
     path = folder / "probe.onnx"
     onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)]), path)
     try:
