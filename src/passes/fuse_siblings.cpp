@@ -42,14 +42,16 @@ Expr with_loads(const Expr& store, const std::function<Expr(std::size_t)>& repla
 
 /// Whether it stores, in some order of its axes, a function of its result and of filter constants.
 bool has_simple_store(const ir::Node& node, const NodeTable<bool>& constant) {
-  const Expr without_loads =
-      with_loads(node.value, [](std::size_t) { return ir::result(DType::kFloat32); });
-  return node.dtype == DType::kFloat32 && without_loads->variables.empty() &&
+  const auto any_float = [](std::size_t) { return ir::result(DType::kFloat32); };
+  return node.dtype == DType::kFloat32 &&
          std::ranges::all_of(node.kernel.destination,
                              [](const Expr& at) { return at->op == Op::kIndex || at == 0; }) &&
-         std::ranges::all_of(ir::find_all(node.value, Op::kLoad), [&](const Expr& load) {
-           return load->dtype == DType::kFloat32 && is_filter_constant(load, constant);
-         });
+         std::ranges::all_of(ir::find_all(node.value, Op::kLoad),
+                             [&](const Expr& load) {
+                               return load->dtype == DType::kFloat32 &&
+                                      is_filter_constant(load, constant);
+                             }) &&
+         with_loads(node.value, any_float)->variables.empty();
 }
 
 /// None for a convolution whose slice would have to be copied to where it is wanted.
