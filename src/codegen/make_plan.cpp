@@ -13,6 +13,8 @@ namespace {
 Generated schedule_map(Unit& unit, const ir::Graph& graph, int id, const Tunables& tunables) {
   const bool cpu = unit.target().kind == ir::DeviceKind::kCpu;
   if (graph[id].stages.empty()) {
+    if (const auto rows = cpu ? std::nullopt : ir::as_rows(ir::place(graph, id)))
+      return group_rows(unit, id, *rows);
     const LoopNest nest = arrange_loops(graph, id);
     if (!is_image_work(nest) || (!cpu && shares_reductions(nest, unit.target()))) {
       return cpu ? row_strips(unit, nest, tunables) : register_blocks(unit, nest, tunables);

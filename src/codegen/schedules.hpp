@@ -4,6 +4,7 @@
 #include "codegen/loop_nest.hpp"
 #include "codegen/tunables.hpp"
 #include "codegen/unit.hpp"
+#include "ir/rows.hpp"
 
 namespace pixweld::codegen {
 
@@ -14,6 +15,8 @@ Generated row_strips(Unit& unit, const LoopNest& nest, const Tunables& tunables)
 Generated register_blocks(Unit& unit, const LoopNest& nest, const Tunables& tunables);
 /// Whether register_blocks() would give each element a work-group.
 bool shares_reductions(const LoopNest& nest, const ir::Target& target);
+/// For GPUs: a work-group shares a row's reductions, and then its elements.
+Generated group_rows(Unit& unit, int id, const ir::Rows& rows);
 /// For images on CPUs and on GPUs: a Map and its stages.
 Generated line_buffers(Unit& unit, const ir::Graph& graph, int root, const Tunables& tunables);
 Generated tiles(Unit& unit, const ir::Graph& graph, int root, const Tunables& tunables);

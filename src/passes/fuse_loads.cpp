@@ -52,6 +52,14 @@ void fuse_views(ir::Graph& graph, int id, ir::Operand& operand, const NodeTable<
   }
 }
 
+/// Whether the second factor of a product of activations is so small that a GPU gathers it in less
+/// time than it takes to launch a kernel that reorders it.
+bool is_cheap_to_gather(const ir::Operand& operand, const Expr& element) {
+  constexpr double kMostLoads = 1 << 22;
+  return operand.name == "weights" && ir::work(element) <= 2 * ir::kMemoryCost &&
+         ir::typical_count(operand.shape) * operand.access.reads <= kMostLoads;
+}
+
 bool suits_load_function(const ir::Graph& graph, const ir::Operand& operand, const Expr& element) {
   constexpr int kMaxSize = 60;
   // A pass through memory, with its share of a launch.
@@ -87,8 +95,12 @@ void fuse_loads(ir::Graph& graph, const ir::Target& target) {
       if (before.kind != ir::NodeKind::kMap || constant[source] || before.host_table) continue;
       if (!is_view(before) && (readers[source].size() != 1 || graph.is_output(source))) continue;
       const Expr element = with_inlined(graph, operand.value, source);
+      const bool gpu = target.kind == ir::DeviceKind::kGpu;
+      // A template has far fewer threads for a reduction, such as a global pool, than a Map has.
+      if (gpu && !ir::find_all(element, ir::Op::kReduce).empty()) continue;
       const bool suits = operand.access.raw ? suits_raw_access(graph, operand, element)
-                                            : suits_load_function(graph, operand, element);
+                                            : suits_load_function(graph, operand, element) ||
+                                                  (gpu && is_cheap_to_gather(operand, element));
       if (!suits || !ir::can_compute(target, element)) continue;
       operand.value = element;
       merge_origins(graph[id], before);

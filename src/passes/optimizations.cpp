@@ -26,6 +26,7 @@ const std::vector<OptimizationInfo>& optimizations() {
       {"split_k", "Shares a convolution's long sums among work-items"},
       {"inline_maps", "Computes a value inside its reader, with no buffer"},
       {"choose_layouts", "Keeps channels last between convolutions"},
+      {"fuse_rows", "Runs a softmax or a layer norm as one launch on a GPU"},
       {"fuse_loads", "Moves views and cheap work into a convolution's loads"},
       {"fuse_stencils", "Keeps what only nearby pixels read in a tile or strip"},
       {"inline_stencils", "Recomputes such a value where neighbours share the work"},

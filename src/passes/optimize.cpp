@@ -26,7 +26,10 @@ void optimize(ir::Graph& graph, const ir::Target& device, const CompileOptions& 
   }
   // Before its convolutions are taken as siblings. A CPU's template reads from only one place.
   if (gpu && enabled("fuse_shortcuts")) fuse_shortcuts(graph, target);
-  if (enabled("fold_scales")) fold_scales(graph);  // Finds the scales in the fused stores.
+  if (enabled("fold_scales")) {
+    fold_scales(graph);  // Finds the scales in the fused stores.
+    hoist_scales(graph);
+  }
   if (enabled("fuse_siblings")) fuse_siblings(graph, target);
   if (enabled("fuse_memory")) {
     scatter_channels(graph, target);
@@ -41,7 +44,8 @@ void optimize(ir::Graph& graph, const ir::Target& device, const CompileOptions& 
   select_kernels(graph, target, options.disable, tuning);  // Adds Maps that pack the weights.
   if (enabled("inline_maps")) inline_maps(graph, stencils || !enabled("fuse_stencils"));
   if (enabled("choose_layouts")) choose_layouts(graph);  // Now that it is known what has a buffer.
-  if (enabled("fuse_loads")) fuse_loads(graph, target);  // Needs strides, and so layouts.
+  if (gpu && enabled("fuse_rows")) fuse_rows(graph, target);  // Rows follow from the layouts.
+  if (enabled("fuse_loads")) fuse_loads(graph, target);       // Needs strides, and so layouts.
   copy_raw_operands(graph);
   // After fuse_loads, since a Map with stages can be inlined no further.
   if (stencils) fuse_stencils(graph, target, enabled("inline_stencils"));

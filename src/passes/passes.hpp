@@ -25,6 +25,8 @@ void scatter_channels(ir::Graph& graph, const ir::Target& target);
 void fuse_memory(ir::Graph& graph, const ir::Target& target, bool chooses_layouts);
 /// Multiplies a convolution's weights by the constant scale of each filter, such as batch norm's.
 void fold_scales(ir::Graph& graph);
+/// Moves a constant scale from an operand of a product of two activations to its result.
+void hoist_scales(ir::Graph& graph);
 /// Makes a depthwise convolution the load function of the 1x1 convolution after it, on GPUs.
 void fuse_depthwise(ir::Graph& graph, const ir::Target& target);
 /// Joins a convolution to the depthwise one that reads it, in a CPU's template for the two.
@@ -42,6 +44,8 @@ void inline_maps(ir::Graph& graph, bool leave_stencils);
 void fuse_stencils(ir::Graph& graph, const ir::Target& target, bool substitutes);
 /// Orders each buffer's axes in memory as its writer and its readers walk them.
 void choose_layouts(ir::Graph& graph);
+/// Makes one Map of a row's statistics and the elements that use them, on GPUs.
+void fuse_rows(ir::Graph& graph, const ir::Target& target);
 /// Substitutes views, and cheap Maps, into the operands of Kernels.
 void fuse_loads(ir::Graph& graph, const ir::Target& target);
 /// Copies any raw operand that is not yet a view of the kind that its template needs.

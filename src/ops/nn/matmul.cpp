@@ -3,6 +3,7 @@
 #include "ops/nn/operators.hpp"
 #include "ops/tensor/axes.hpp"
 #include "ops/tensor/elementwise.hpp"
+#include "ops/tensor/padding.hpp"
 #include "pixweld/nn_ops.hpp"
 #include "pixweld/tensor_ops.hpp"
 
@@ -12,6 +13,7 @@ namespace {
 
 // A product this shallow, such as a colour matrix, does better as a Map that fuses freely.
 constexpr std::int64_t kDeepestMap = 4;
+constexpr std::int64_t kVector = 8;
 
 // Both have a rank of two or more, and `shape` is the result's.
 Tensor product_by_map(const Tensor& a, const Tensor& b, const ir::Extents& shape, DType dtype) {
@@ -32,12 +34,19 @@ Tensor product_by_map(const Tensor& a, const Tensor& b, const ir::Extents& shape
 
 // A 1x1 convolution over a row of pixels: one for each row of `a`. Each matrix of `b` is a group.
 Tensor product_by_kernel(const Tensor& a, const Tensor& b, const Shape& shape) {
-  const std::int64_t depth = a.shape().back();
+  const std::int64_t terms = a.shape().back();
   const std::int64_t columns = shape.back();
-  const bool shared = b.size() == depth * columns;
+  const bool shared = b.size() == terms * columns;
   const Shape batch(shape.begin(), shape.end() - 2);
   const std::int64_t groups = shared ? 1 : element_count(batch);
   const std::int64_t rows = element_count(shape) / (groups * columns);
+  // Attention sums over any number of tokens. Padded, each head's rows start on a whole vector.
+  const std::int64_t depth = groups > 1 && terms > 4 * kVector ? round_up(terms, kVector) : terms;
+  const auto padded = [&](const Tensor& x, std::size_t axis) {
+    std::vector<Margin> margins(3);
+    margins[axis].after = depth - terms;
+    return depth == terms ? x : pad_axes(x, margins, PadMode::kConstant, full({}, 0, x.dtype()));
+  };
 
   const auto as_matrices = [&](const Tensor& x, std::int64_t height, std::int64_t width) {
     Shape whole = batch;
@@ -46,8 +55,8 @@ Tensor product_by_kernel(const Tensor& a, const Tensor& b, const Shape& shape) {
     return reshape(convert(complete ? x : broadcast_to(x, whole), DType::kFloat32),
                    {groups, height, width});
   };
-  const Tensor input = transpose(as_matrices(a, rows, depth), {1, 0, 2});
-  const Tensor weights = transpose(as_matrices(b, depth, columns), {0, 2, 1});
+  const Tensor input = transpose(padded(as_matrices(a, rows, terms), 2), {1, 0, 2});
+  const Tensor weights = transpose(padded(as_matrices(b, terms, columns), 1), {0, 2, 1});
   const kernels::Convolution problem{.width = rows,
                                      .channels = groups * depth,
                                      .filters = groups * columns,

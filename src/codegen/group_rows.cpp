@@ -1,0 +1,27 @@
+#include <algorithm>
+#include <bit>
+
+#include "base/check.hpp"
+#include "codegen/schedules.hpp"
+
+namespace pixweld::codegen {
+
+Generated group_rows(Unit& unit, int id, const ir::Rows& rows) {
+  // The size is not tuned, since it sets the order of the sums.
+  const std::int64_t wanted = std::min<std::int64_t>(
+      std::clamp<std::int64_t>(rows.length / 2, 32, 256), unit.target().max_group_size);
+  const auto items = static_cast<int>(std::bit_floor(static_cast<std::uint64_t>(wanted)));
+  Emitter emitter(unit);
+  emitter.share_reductions(items);
+  emitter.line("const int row = get_group_id(0);");
+  emitter.bind(0, "row");
+  emitter.open(fmt::format("for (int column = get_local_id(0); column < {}; column += {})",
+                           rows.length, items));
+  emitter.bind(1, "column");
+  emitter.store(id, {{rows.position, rows.value}});
+  emitter.close();
+  return unit.finish(kMapHeading + emitter.text() + "}\n", {rows.count}, {items},
+                     fmt::format("a group of {} for each row", items));
+}
+
+}  // namespace pixweld::codegen
