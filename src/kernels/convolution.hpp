@@ -6,6 +6,8 @@
 namespace pixweld::kernels {
 
 inline constexpr const char* kConvolution = "convolution";
+/// An attribute that is there only where the products must be summed as they are.
+inline constexpr const char* kDirectSums = "direct_sums";
 
 /// A grouped 2-D cross-correlation in float32, with zeros outside the input.
 ///

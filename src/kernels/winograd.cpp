@@ -93,7 +93,7 @@ Candidates candidates(const ir::Kernel& kernel, const ir::Target& target) {
                        problem.kernel_height == kTaps && problem.kernel_width == kTaps &&
                        problem.stride_y == 1 && problem.stride_x == 1 && problem.dilation_y == 1 &&
                        problem.dilation_x == 1;
-  if (!applies) return {};
+  if (!applies || kernel.attributes.contains(kDirectSums)) return {};
   const int lanes = lanes_within(std::min(problem.channels, problem.filters), target.vector_lanes);
   Candidates found;
   for (const std::int64_t side : {4, 2}) {

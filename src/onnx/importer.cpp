@@ -35,11 +35,13 @@ using Table = std::map<std::pair<std::string_view, std::string_view>, Importer>;
 Table make_table() {
   Table table;
   for (const auto family :
-       {activation_importers, elementwise_importers, indexing_importers, layer_importers,
-        reduction_importers, resize_importers, shape_importers, attention_importers,
-        convolution_importers, fused_importers, gather_scatter_importers, grid_importers,
-        loss_importers, normalization_importers, pattern_importers, pooling_importers,
-        region_importers, trigonometry_importers, data_dependent_importers}) {
+       {activation_importers,     elementwise_importers,    indexing_importers,
+        layer_importers,          reduction_importers,      resize_importers,
+        shape_importers,          attention_importers,      convolution_importers,
+        fused_importers,          gather_scatter_importers, grid_importers,
+        loss_importers,           normalization_importers,  pattern_importers,
+        pooling_importers,        region_importers,         trigonometry_importers,
+        data_dependent_importers, quantization_importers,   quantized_product_importers}) {
     for (const Importer& importer : family())
       table.emplace(std::pair(importer.domain, importer.op), importer);
   }
@@ -128,6 +130,17 @@ std::size_t NodeView::choice_index(std::string_view attribute,
     refuse("attribute '{}' is '{}', but must be one of {}", attribute, text, listed(choices));
   }
   return static_cast<std::size_t>(found - choices.begin());
+}
+
+Tensor NodeView::lower_with(const std::string& op, std::vector<Tensor> inputs, int opset) {
+  Node standard;
+  standard.op = op;
+  const Importer* importer = find_importer(standard, kNewestOpset);
+  expect(importer != nullptr, "an operator is defined in terms of supported ones");
+  NodeView view(node_, opset, std::move(inputs));
+  Tensor result = importer->lower(view).tensors.front();
+  asked_.merge(view.asked_);
+  return result;
 }
 
 void NodeView::check_all_used() const {

@@ -85,6 +85,9 @@ class NodeView {
   /// Accepts an attribute that has no effect on the results.
   void allow(std::string_view attribute) { asked_.insert(attribute); }
 
+  /// Lowers one of ONNX's own operators on other inputs, with this node's attributes.
+  Tensor lower_with(const std::string& op, std::vector<Tensor> inputs, int opset);
+
   /// Refuses the attributes and inputs that nothing asked for.
   void check_all_used() const;
 
@@ -136,6 +139,8 @@ std::vector<Importer> loss_importers();
 std::vector<Importer> normalization_importers();
 std::vector<Importer> pattern_importers();
 std::vector<Importer> pooling_importers();
+std::vector<Importer> quantization_importers();
+std::vector<Importer> quantized_product_importers();
 std::vector<Importer> region_importers();
 std::vector<Importer> trigonometry_importers();
 

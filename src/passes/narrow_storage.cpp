@@ -24,6 +24,16 @@ bool multiplies_by(const ir::Node& node, int source) {
   });
 }
 
+/// Whether the node takes the source's values as int32, as it does exact sums of integers.
+bool reads_integers(const ir::Node& node, int source) {
+  bool found = false;
+  ir::visit(ir::expressions(node), [&](const ir::Expr& part) {
+    if (part->op != ir::Op::kCast || part->dtype != DType::kInt32) return;
+    found = found || (part->operands[0]->op == ir::Op::kLoad && part->operands[0]->id == source);
+  });
+  return found;
+}
+
 /// The convolutions whose results reach another. The last ones keep all their digits.
 NodeTable<bool> find_hidden_layers(const ir::Graph& graph,
                                    const NodeTable<std::set<int>>& readers) {
@@ -68,7 +78,8 @@ void narrow_storage(ir::Graph& graph) {
   const auto may_narrow = [&](int id) {
     const ir::Node& node = graph[id];
     return (node.value.defined() || node.kind == ir::NodeKind::kJoin) && !node.kernel.raw &&
-           node.dtype == DType::kFloat32 && !graph.is_output(id) && !any_reader(id, reads_raw);
+           node.dtype == DType::kFloat32 && !graph.is_output(id) && !any_reader(id, reads_raw) &&
+           !any_reader(id, reads_integers);
   };
   // The nodes in one buffer have one type.
   std::map<int, std::vector<int>> groups;

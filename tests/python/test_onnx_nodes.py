@@ -26,7 +26,9 @@ with warnings.catch_warnings():
     from onnx.backend.test import BackendTest
 
 FOLDER = Path(onnx.__file__).parent / "backend/test/data/node"
-NAMES = sorted(case.name for case in FOLDER.iterdir())
+# These expect int8 to wrap around. The specification says that it saturates, as ONNX Runtime's does.
+MISTAKEN = re.compile("test_qlinearmatmul_[23]D_int8_float(16|32)")
+NAMES = sorted(case.name for case in FOLDER.iterdir() if not MISTAKEN.fullmatch(case.name))
 SAMPLE_SIZE = 12
 # What a refusal may give as its reason.
 LIMITS = re.compile(
@@ -97,5 +99,5 @@ def test_node_tests(device: str) -> None:
     counts = Counter((is_core(name), name in passed) for name in NAMES)
     for core, kind in [(True, "core"), (False, "other")]:
         print(f"{device}: {kind}: {counts[core, True]} pass, {counts[core, False]} are refused")
-    assert counts[True, True] >= 1056
+    assert counts[True, True] >= 1081
     assert counts[False, True] >= 295

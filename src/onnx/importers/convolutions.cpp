@@ -13,6 +13,11 @@ Tensor with_bias(NodeView& node, std::size_t position, const Tensor& y) {
   return node.has_input(position) ? y + ops::along_channels(node.input(position), y, "bias") : y;
 }
 
+Tensor convolve_any_way(const Tensor& x, const Tensor& weights, const ops::Window& window,
+                        std::int64_t groups) {
+  return ops::convolve(x, weights, window, groups);
+}
+
 template <auto kConvolve, auto kReadWindow>
 Tensor import_convolution(NodeView& node) {
   const Tensor& x = node.input(0);
@@ -107,7 +112,7 @@ Tensor import_col2im(NodeView& node) {
 
 std::vector<Importer> convolution_importers() {
   return {
-      {"Conv", import_convolution<ops::convolve, read_sliding_window>},
+      {"Conv", import_convolution<convolve_any_way, read_sliding_window>},
       {"ConvTranspose", import_convolution<ops::convolve_transposed, read_transposed_window>},
       {"DeformConv", import_deform_conv, 19},
       {"Col2Im", import_col2im, 18},

@@ -25,8 +25,12 @@ struct WindowAxis {
 
 using Window = std::vector<WindowAxis>;
 
+/// kDirect rules out transforms such as Winograd's, so that sums of small integers are exact.
+enum class Sums : std::uint8_t { kAny, kDirect };
+
 /// Cross-correlation, with zeros outside `x`. `weights` is [filters, channels / groups, taps...].
-Tensor convolve(const Tensor& x, const Tensor& weights, const Window& window, std::int64_t groups);
+Tensor convolve(const Tensor& x, const Tensor& weights, const Window& window, std::int64_t groups,
+                Sums sums = Sums::kAny);
 
 /// The transpose of that: each input adds its taps to the results, whose number is the window's
 /// `outputs`. `weights` is [channels, filters / groups, taps...].

@@ -81,7 +81,7 @@ Expr taps_within(const WindowAxis& along, const Expr& position, std::int64_t low
 }
 
 Tensor convolve_by_kernel(const Tensor& x, const Tensor& weights, const WindowAxis& down,
-                          const WindowAxis& across, std::int64_t groups) {
+                          const WindowAxis& across, std::int64_t groups, Sums sums) {
   const Shape& input = x.shape();
   const kernels::Convolution problem{.batch = input[0],
                                      .height = input[2],
@@ -99,8 +99,10 @@ Tensor convolve_by_kernel(const Tensor& x, const Tensor& weights, const WindowAx
                                      .pad_left = across.pad_before,
                                      .out_height = down.outputs,
                                      .out_width = across.outputs};
+  ir::Kernel kernel = problem.kernel();
+  if (sums == Sums::kDirect) kernel.attributes[kernels::kDirectSums] = 1;
   const Tensor result =
-      graph::kernel(problem.kernel(), DType::kFloat32,
+      graph::kernel(std::move(kernel), DType::kFloat32,
                     {transpose(x, {0, 2, 3, 1}), transpose(weights, {0, 2, 3, 1})});
   return transpose(result, {0, 3, 1, 2});
 }
@@ -125,7 +127,7 @@ Tensor convolve_by_map(const Tensor& x, const Tensor& weights, const Window& win
 // The Kernel has two spatial axes. So the first axis's results join the batch, and its taps join
 // each group's channels.
 Tensor convolve_by_slices(const Tensor& x, const Tensor& weights, const Window& window,
-                          std::int64_t groups) {
+                          std::int64_t groups, Sums sums) {
   const WindowAxis& along = window.front();
   const Shape& input = x.shape();
   const std::int64_t channels = weights.shape()[1];
@@ -144,7 +146,7 @@ Tensor convolve_by_slices(const Tensor& x, const Tensor& weights, const Window& 
   Shape taps{weights.shape()[0], along.taps * channels};
   taps.insert(taps.end(), weights.shape().begin() + 3, weights.shape().end());
   const Tensor y = convolve(slices, reshape(swap_axes(weights, 1, 2), taps),
-                            {window.begin() + 1, window.end()}, groups);
+                            {window.begin() + 1, window.end()}, groups, sums);
   Shape split{input[0], along.outputs};
   split.insert(split.end(), y.shape().begin() + 1, y.shape().end());
   return swap_axes(reshape(y, split), 1, 2);
@@ -158,7 +160,8 @@ Expr window_sum(const Tensor& x, const Window& window, const ir::Indices& at) {
 
 }  // namespace
 
-Tensor convolve(const Tensor& x, const Tensor& weights, const Window& window, std::int64_t groups) {
+Tensor convolve(const Tensor& x, const Tensor& weights, const Window& window, std::int64_t groups,
+                Sums sums) {
   const std::int64_t channels = x.shape()[1];
   const std::int64_t filters = weights.shape()[0];
   if (groups < 1 || channels % groups != 0 || filters % groups != 0 ||
@@ -176,11 +179,11 @@ Tensor convolve(const Tensor& x, const Tensor& weights, const Window& window, st
   if (x.dtype() != DType::kFloat32 || channels == 0 || empty || one_plane) {
     return convolve_by_map(x, weights, window, groups);
   }
-  if (window.size() > 2) return convolve_by_slices(x, weights, window, groups);
-  if (window.size() == 2) return convolve_by_kernel(x, weights, window[0], window[1], groups);
-  return squeeze(
-      convolve_by_kernel(expand_dims(x, {2}), expand_dims(weights, {2}), {}, window[0], groups),
-      {2});
+  if (window.size() > 2) return convolve_by_slices(x, weights, window, groups, sums);
+  if (window.size() == 2) return convolve_by_kernel(x, weights, window[0], window[1], groups, sums);
+  return squeeze(convolve_by_kernel(expand_dims(x, {2}), expand_dims(weights, {2}), {}, window[0],
+                                    groups, sums),
+                 {2});
 }
 
 Tensor max_pool(const Tensor& x, const Window& window) {
