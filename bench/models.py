@@ -15,6 +15,7 @@ from bench import ROOT, networks
 
 _CACHE = ROOT / ".cache" / "models"
 _DATA = Path(os.environ.get("PIXWELD_TEST_DATA", ROOT.parent / "shared" / "data")).resolve()
+_DETECTOR_SHAPE = (1, 3, 640, 640)
 TRAINED = {
     "squeezenet": _DATA / "models" / "SqueezeNet_fp16.onnx",
     "yunet": _DATA / "models" / "face_detection_yunet_2023mar.onnx",
@@ -28,15 +29,9 @@ def is_installed(package: str) -> bool:
 
 def torch_network(name: str) -> Any:
     """torchvision's network, with the same seeded parameters as `networks.build` gives it."""
-    import torch
-    import torchvision
+    from bench import torch_networks
 
-    options = {"aux_logits": False, "init_weights": False} if name == "googlenet" else {}
-    network = torchvision.models.get_model(name, weights=None, **options).eval()
-    for key, value in network.state_dict().items():
-        if value.is_floating_point():
-            value.copy_(torch.from_numpy(networks.seeded_parameter(key, tuple(value.shape))))
-    return network
+    return torch_networks.build(name)
 
 
 def export(name: str, path: Path, dynamo: bool = False) -> None:
@@ -46,20 +41,18 @@ def export(name: str, path: Path, dynamo: bool = False) -> None:
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
         torch.onnx.export(
             torch_network(name),
-            (torch.zeros(networks.INPUT_SHAPE),),
+            (torch.zeros(_DETECTOR_SHAPE if name == "detector" else networks.INPUT_SHAPE),),
             str(path),
             input_names=["input"],
             output_names=["output"],
             opset_version=None if dynamo else networks.OPSET,
             dynamo=dynamo,
+            external_data=False,
         )
 
 
-def _write_seeded(name: str, path: Path) -> None:
-    if is_installed("torchvision"):
-        export(name, path)
-    else:
-        onnx.save(networks.build(name), path, format="protobuf")
+def _write_built(name: str, path: Path) -> None:
+    onnx.save(networks.build(name), path, format="protobuf")
 
 
 def _write_batched(source: Path, batch: int, path: Path) -> None:
@@ -83,9 +76,9 @@ def _write_widened(source: Path, path: Path) -> None:
     onnx.save(model, path, format="protobuf")
 
 
-def _cached(stem: str, source: Path, write: Callable[[Path], None]) -> Path:
+def _cached(stem: str, sources: list[Path], write: Callable[[Path], None]) -> Path:
     path = _CACHE / f"{stem}.onnx"
-    changed = max(file.stat().st_mtime for file in (source, Path(__file__)))
+    changed = max(file.stat().st_mtime for file in (*sources, Path(__file__)))
     if not path.exists() or path.stat().st_mtime < changed:
         _CACHE.mkdir(parents=True, exist_ok=True)
         unfinished = path.with_suffix(".partial")
@@ -94,12 +87,20 @@ def _cached(stem: str, source: Path, write: Callable[[Path], None]) -> Path:
     return path
 
 
+def exported_file(name: str, dynamo: bool = False) -> Path:
+    """PyTorch's export. Making it, on first use, raises ImportError without torchvision."""
+    sources = [Path(__file__).with_name(file) for file in ("networks.py", "torch_networks.py")]
+    stem = f"{name}-{'dynamo' if dynamo else 'exported'}"
+    return _cached(stem, sources, partial(export, name, dynamo=dynamo))
+
+
 def model_file(name: str, batch: int = 1) -> Path:
     """The network's ONNX file, in float32, which is made on first use."""
     if batch > 1:
         single = model_file(name)
-        return _cached(f"{single.stem}-{batch}", single, partial(_write_batched, single, batch))
+        return _cached(f"{single.stem}-{batch}", [single], partial(_write_batched, single, batch))
     if name in TRAINED:
-        return _cached(name, TRAINED[name], partial(_write_widened, TRAINED[name]))
-    stem = f"{name}-{'exported' if is_installed('torchvision') else 'built'}"
-    return _cached(stem, Path(networks.__file__), partial(_write_seeded, name))
+        return _cached(name, [TRAINED[name]], partial(_write_widened, TRAINED[name]))
+    if name in networks.NAMES and not is_installed("torchvision"):
+        return _cached(f"{name}-built", [Path(networks.__file__)], partial(_write_built, name))
+    return exported_file(name)

@@ -13,6 +13,8 @@ from bench.workers import Apart
 
 Precision = Literal["fp32", "fp16"]
 TOLERANCES = {"fp32": 1e-4, "fp16": 1e-2}
+# These exist only as PyTorch's exports.
+_EXPORTED = ("vit_b_16", "efficientnet_b0")
 _TRAINED_SIDES = {"squeezenet": 224, "yunet": 640}
 
 
@@ -33,15 +35,18 @@ def _network(network: str, precision: Precision = "fp32", batch: int = 1) -> Row
         job = partial(pytorch.network_job, network, data, half)
         peers.append(pytorch.peer("PyTorch", Apart(job), tolerance))
         if half:
-            compiled = Apart(partial(job, compiled=True))
+            compiled = Apart(partial(job, mode="compiled"))
             peers.append(pytorch.peer("torch.compile", compiled, tolerance))
+        if network in _EXPORTED:
+            eager = Apart(partial(job, mode="eager"))
+            peers.append(pytorch.peer("PyTorch eager", eager, tolerance))
     return Row(
         network + ("-fp16" if half else "") + (f"-b{batch}" if batch > 1 else ""),
         f"{precision}, batch {batch}",
         Work(lambda: pw.Model(model()), data, jobs.on_device, precision),
         peers,
         tolerance,
-        group="fp16" if half else "networks",
+        group="exports" if network in _EXPORTED else "fp16" if half else "networks",
         needs=models.TRAINED.get(network),
     )
 
@@ -90,6 +95,7 @@ def _python_start(network: str) -> Row:
 NETWORK_ROWS = [
     *map(_network, ("resnet50", "mobilenet_v2", "googlenet", "squeezenet", "yunet")),
     *(_network(name, "fp16", batch) for name in ("resnet50", "mobilenet_v2") for batch in (1, 32)),
+    *(_network(name, "fp16") for name in _EXPORTED if models.is_installed("torchvision")),
 ]
 START_ROWS = [
     _program_start("start-cold", "resnet50", cold=True),

@@ -48,6 +48,17 @@ def seeded_parameter(name: str, shape: tuple[int, ...]) -> Array:
     return random.uniform(low, high, shape).astype(np.float32)
 
 
+def seeded_image(shape: Sequence[int], seed: int) -> Array:
+    """Noise at several scales, so that two images still differ once they are pooled."""
+    random = np.random.default_rng(seed)
+    *planes, height, width = shape
+    image = np.zeros(shape, np.float32)
+    for side in (1, 4, 16, 128):
+        coarse = random.standard_normal((*planes, height // side + 1, width // side + 1))
+        image += coarse.repeat(side, -2).repeat(side, -1)[..., :height, :width] / 2
+    return image
+
+
 class _Builder:
     """Appends layers to a graph. A value is known by its name."""
 

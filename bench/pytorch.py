@@ -1,7 +1,7 @@
-"""PyTorch as a peer on an NVIDIA GPU: cuDNN under a CUDA graph, and torch.compile."""
+"""PyTorch as a peer on an NVIDIA GPU: eager, under a CUDA graph, and torch.compile."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from bench import models, networks
 from bench.harness import CheckError, Job, Peer
 from bench.workers import Apart, Seat
+
+Mode = Literal["eager", "graph", "compiled"]
 
 _WARM_UP_CALLS = 3
 # BT.601 at limited range: what Y - 16, U - 128 and V - 128 add to red, green and blue.
@@ -84,8 +86,23 @@ def _replayed(step: Callable[[], Any]) -> Callable[[], Any]:
     return run
 
 
+def _eager(step: Callable[[], Any]) -> Callable[[], Any]:
+    import torch
+
+    wait = torch.cuda.current_stream().synchronize
+
+    def run() -> Any:
+        result = step()
+        wait()
+        return result
+
+    for _ in range(_WARM_UP_CALLS):
+        run()
+    return run
+
+
 def network_job(
-    network: str, data: Callable[[], NDArray[Any]], half: bool, seat: Seat, compiled: bool = False
+    network: str, data: Callable[[], NDArray[Any]], half: bool, seat: Seat, mode: Mode = "graph"
 ) -> Job:
     """The input is on the device already, in the network's own type and layout."""
     import torch
@@ -95,11 +112,12 @@ def network_job(
     source = torch.from_numpy(data()).to(gpu)
     if half:
         source = source.to(torch.half, memory_format=torch.channels_last)
-    if compiled:
+    if mode == "compiled":
         module = _compiled(module, seat)
     else:
         seat.wait_for_turn()
-    return Job(_replayed(lambda: module(source)), lambda result: result.float().cpu().numpy())
+    run = (_eager if mode == "eager" else _replayed)(lambda: module(source))
+    return Job(run, lambda result: result.float().cpu().numpy())
 
 
 def frame_job(

@@ -3,6 +3,7 @@
 PIXWELD_BUILD_DIR     the folder that holds the program and python/ (default: build)
 PIXWELD_TEST_DEVICES  devices, with commas between (default: host, and the best OpenCL device)
 PIXWELD_TEST_DATA     real models and photographs; the tests that need them skip without it
+PIXWELD_TEST_SLOW     1 also runs the tests that are marked as slow
 PIXWELD_TEST_SHARD    I/N runs only every Nth test, starting from number I (0 to N - 1)
 
 For the image operators' cases (image_harness.py):
@@ -41,6 +42,11 @@ os.environ.setdefault("PIXWELD_CACHE_DIR", str(ROOT / ".cache" / "test-kernels")
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
     first, step = map(int, os.environ.get("PIXWELD_TEST_SHARD", "0/1").split("/"))
     items[:] = items[first::step]
+
+
+def pytest_runtest_setup(item: pytest.Item) -> None:
+    if item.get_closest_marker("slow") and os.environ.get("PIXWELD_TEST_SLOW") != "1":
+        pytest.skip("it is slow; set PIXWELD_TEST_SLOW=1")
 
 
 def _missing(reason: str) -> None:

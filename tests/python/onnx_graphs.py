@@ -54,13 +54,16 @@ def load(model: onnx.ModelProto, folder: Path) -> pw.Model:
     return pw.Model(path)
 
 
-def run_onnx_runtime(model: onnx.ModelProto | Path, inputs: Arrays) -> list[NDArray[Any]]:
+def open_session(source: bytes | Path) -> Any:
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 3
     options.intra_op_num_threads = 1
+    return onnxruntime.InferenceSession(source, options, providers=["CPUExecutionProvider"])
+
+
+def run_onnx_runtime(model: onnx.ModelProto | Path, inputs: Arrays) -> list[NDArray[Any]]:
     source = model if isinstance(model, Path) else model.SerializeToString()
-    session = onnxruntime.InferenceSession(source, options, providers=["CPUExecutionProvider"])
-    return list(session.run(None, inputs))
+    return list(open_session(source).run(None, inputs))
 
 
 def assert_matches(model: onnx.ModelProto, folder: Path, **inputs: NDArray[Any]) -> None:
