@@ -26,7 +26,7 @@ with warnings.catch_warnings():
     from onnx.backend.test import BackendTest
 
 FOLDER = Path(onnx.__file__).parent / "backend/test/data/node"
-# These expect int8 to wrap around. The specification says that it saturates, as ONNX Runtime's does.
+# These expect int8 to wrap around. The specification saturates, and so does ONNX Runtime.
 MISTAKEN = re.compile("test_qlinearmatmul_[23]D_int8_float(16|32)")
 NAMES = sorted(case.name for case in FOLDER.iterdir() if not MISTAKEN.fullmatch(case.name))
 SAMPLE_SIZE = 12
