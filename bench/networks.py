@@ -24,6 +24,8 @@ INPUT_SHAPE = (1, 3, 224, 224)
 MEAN = np.array([123.675, 116.28, 103.53], np.float32)
 STD = np.array([58.395, 57.12, 57.375], np.float32)
 OPSET = 17
+LIGHT_CENTRING = 0.25
+"""For long chains of layers, where filters with no mean amplify rounding as trained ones don't."""
 _CLASSES = 1000
 # The gains of the batch norms that end a residual branch, in ResNet-50 and in MobileNetV2.
 _BRANCH_GAINS = (
@@ -32,14 +34,17 @@ _BRANCH_GAINS = (
 )
 
 
-def seeded_parameter(name: str, shape: tuple[int, ...]) -> Array:
-    """Random values that depend only on the name, scaled so that the input reaches the output."""
+def seeded_parameter(name: str, shape: tuple[int, ...], centring: float = 1) -> Array:
+    """Random values that depend only on the name, scaled so that the input reaches the output.
+
+    `centring` is the share of each filter's mean that is removed.
+    """
     random = np.random.default_rng(zlib.crc32(name.encode()))
     if len(shape) > 1:
         weights = random.standard_normal(shape, dtype=np.float32)
         # Filters with no mean keep ReLU's offset from drowning the signal, layer by layer.
         if shape[1] > 1:
-            weights -= weights.mean(axis=tuple(range(1, len(shape))), keepdims=True)
+            weights -= centring * weights.mean(axis=tuple(range(1, len(shape))), keepdims=True)
         return weights * np.float32(math.sqrt(2 / math.prod(shape[1:])))
     low, high = (-0.05, 0.05) if name.endswith(("bias", "running_mean")) else (0.8, 1.2)
     if name.endswith(_BRANCH_GAINS):

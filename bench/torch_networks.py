@@ -16,6 +16,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "deeplabv3_resnet50": {"weights_backbone": None},
 }
 _BRANCH_GAIN = 0.3
+_LONG_CHAINS = ("detector", "deeplabv3_resnet50")
 
 
 def _layer(channels: int, width: int, size: int = 1, stride: int = 1) -> Any:
@@ -135,9 +136,11 @@ def build(name: str) -> Any:
         else:
             network = torchvision.models.get_model(name, weights=None, **_OPTIONS.get(name, {}))
     network = network.to_empty(device="cpu").eval()
+    centring = networks.LIGHT_CENTRING if name in _LONG_CHAINS else 1
     for key, value in network.state_dict().items():
         if value.is_floating_point():
-            value.copy_(torch.from_numpy(networks.seeded_parameter(key, tuple(value.shape))))
+            drawn = networks.seeded_parameter(key, tuple(value.shape), centring)
+            value.copy_(torch.from_numpy(drawn))
         else:
             value.zero_()
     if name not in networks.NAMES:

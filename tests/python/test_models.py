@@ -147,7 +147,8 @@ def seeded_light_model(name: str) -> bytes:
         )
         # A matrix may be stored with leading axes of one.
         own = shape[-2:] if node.op_type == "Reshape" else shape
-        value = networks.seeded_parameter(key + (".weight" if is_gain else ".bias"), own)
+        role = ".weight" if is_gain else ".bias"
+        value = networks.seeded_parameter(key + role, own, networks.LIGHT_CENTRING)
         after = readers.get(node.output[0])
         if is_gain and position == 1 and after is not None and after.op_type == "Sum":
             value *= 0.5
