@@ -29,12 +29,16 @@ bool extend(Affine& affine, const Expr& store, const NodeTable<bool>& constant) 
   return true;
 }
 
-/// A weight times a huge or infinite scale would overflow, and the sum would be NaN.
-bool is_moderate(const HostData& scales) {
-  constexpr float kLargest = 0x1p24F;
+/// A weight times a huge or infinite scale would overflow, and the sum would be NaN. In float16,
+/// one times a tiny scale would also lose its digits.
+bool is_moderate(const HostData& scales, const ir::Target& target) {
+  const float least = target.half_precision ? 0x1p-8F : 0;
+  const float most = target.half_precision ? 0x1p8F : 0x1p24F;
   std::vector<float> values(scales.size() / sizeof(float));
   scales.read(std::as_writable_bytes(std::span(values)).data());
-  return std::ranges::all_of(values, [](float scale) { return std::abs(scale) <= kLargest; });
+  return std::ranges::all_of(values, [&](float scale) {
+    return scale == 0 || (std::abs(scale) >= least && std::abs(scale) <= most);
+  });
 }
 
 }  // namespace
@@ -80,10 +84,11 @@ int tabulate(ir::Graph& graph, int id, const Expr& value) {
   return graph.add_map({filters}, ir::substitute(value, kFilterAxis, ir::index(0, filters)), id);
 }
 
-std::optional<int> scaled_weights(ir::Graph& graph, int id, const Expr& scale) {
+std::optional<int> scaled_weights(ir::Graph& graph, int id, const Expr& scale,
+                                  const ir::Target& target) {
   const ir::Operand weights = graph[id].kernel.operands[kernels::kWeights];
   const int scales = tabulate(graph, id, scale);
-  if (!is_moderate(*constant_data(graph, scales))) return std::nullopt;
+  if (!is_moderate(*constant_data(graph, scales), target)) return std::nullopt;
   const Expr filter = ir::index(0, weights.shape[0]);
   return graph.add_map(weights.shape, weights.value * graph.read(scales, {filter}), id);
 }

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "ir/target.hpp"
 #include "passes/analysis.hpp"
 
 namespace pixweld::passes {
@@ -32,8 +33,10 @@ Affine find_affine(const ir::Expr& value, const ir::Expr& store, const NodeTable
 
 /// A new Map that holds a filter constant of convolution `id`.
 int tabulate(ir::Graph& graph, int id, const ir::Expr& value);
-/// A new Map of the weights of convolution `id`, times `scale`; none if that might overflow.
-std::optional<int> scaled_weights(ir::Graph& graph, int id, const ir::Expr& scale);
+/// A new Map of the weights of convolution `id`, times `scale`; none if they might leave the range
+/// of the type in which the target stores them.
+std::optional<int> scaled_weights(ir::Graph& graph, int id, const ir::Expr& scale,
+                                  const ir::Target& target);
 /// Has the store of convolution `id` compute result + shift in the place of `whole`.
 void replace_by_shift(ir::Graph& graph, int id, const ir::Expr& whole, const ir::Expr& shift);
 

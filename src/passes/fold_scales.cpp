@@ -5,7 +5,7 @@
 
 namespace pixweld::passes {
 
-void fold_scales(ir::Graph& graph) {
+void fold_scales(ir::Graph& graph, const ir::Target& target) {
   const NodeTable<bool> constant = find_constants(graph);
   for (const int id : ir::live_nodes(graph)) {
     const ir::Kernel& kernel = graph[id].kernel;
@@ -14,7 +14,7 @@ void fold_scales(ir::Graph& graph) {
       continue;
     const Affine affine = find_affine(ir::result(DType::kFloat32), graph[id].value, constant);
     if (affine.scale == ir::real(DType::kFloat32, 1)) continue;
-    const auto scaled = scaled_weights(graph, id, affine.scale);
+    const auto scaled = scaled_weights(graph, id, affine.scale, target);
     if (!scaled) continue;
     replace_by_shift(graph, id, affine.whole, affine.shift);
     ir::Operand& weights = graph[id].kernel.operands[kernels::kWeights];

@@ -64,8 +64,8 @@ bool absorb(ir::Graph& graph, int id, const Expr& load, const NodeTable<bool>& c
   if (!fits_buffer(std::max(problem.pixels(), problem.filters) * problem.channels, DType::kFloat32,
                    target))
     return false;
-  const auto first = scaled_weights(graph, id, own.scale);
-  const auto second = scaled_weights(graph, other, inner.scale * outer.scale);
+  const auto first = scaled_weights(graph, id, own.scale, target);
+  const auto second = scaled_weights(graph, other, inner.scale * outer.scale, target);
   if (!first || !second) return false;
 
   replace_by_shift(graph, id, sum[0], own.shift + (inner.shift * outer.scale + outer.shift));

@@ -4,6 +4,8 @@
 
 #include "ir/placement.hpp"
 #include "ir/rewrite.hpp"
+#include "kernels/convolution_setup.hpp"
+#include "passes/affine.hpp"
 #include "passes/analysis.hpp"
 #include "passes/passes.hpp"
 
@@ -16,11 +18,20 @@ bool reads_raw(const ir::Node& node, int source) {
   });
 }
 
-/// Whether a constant is one of the node's operands as it stands. One that only takes part in an
-/// operand, such as a fused bias, is small and would lose much.
+/// Whether the element is one of the source's, at least in some places.
+bool takes_unchanged(const ir::Expr& element, int source) {
+  if (element->op == ir::Op::kSelect) {
+    return takes_unchanged(element->operands[1], source) ||
+           takes_unchanged(element->operands[2], source);
+  }
+  return element->op == ir::Op::kLoad && element->id == source;
+}
+
+/// Whether the source is one of the node's operands as it stands. What only takes part in an
+/// operand, such as a fused bias or the sum that normalises it, is small, and may have any range.
 bool multiplies_by(const ir::Node& node, int source) {
   return std::ranges::any_of(node.kernel.operands, [&](const ir::Operand& operand) {
-    return operand.value->op == ir::Op::kLoad && operand.value->id == source;
+    return takes_unchanged(operand.value, source);
   });
 }
 
@@ -32,6 +43,14 @@ bool reads_integers(const ir::Node& node, int source) {
     found = found || (part->operands[0]->op == ir::Op::kLoad && part->operands[0]->id == source);
   });
   return found;
+}
+
+/// Whether it multiplies two activations and stores that with a tensor mixed in, as attention does
+/// with its mask. Masks go far beyond float16, and a row of infinities has no softmax.
+bool may_be_masked(const ir::Node& node, const NodeTable<bool>& constant) {
+  return !reads_constants(node.kernel.operands[kernels::kWeights].value, constant) &&
+         std::ranges::any_of(ir::find_all(node.value, ir::Op::kLoad),
+                             [](const ir::Expr& load) { return !load->variables.empty(); });
 }
 
 /// The convolutions whose results reach another. The last ones keep all their digits.
@@ -72,8 +91,8 @@ void narrow_storage(ir::Graph& graph) {
   const NodeTable<bool> constant = find_constants(graph);
   const NodeTable<bool> is_hidden = find_hidden_layers(graph, readers);
   const auto gains = [&](int id) {
-    return constant[id] ? any_reader(id, multiplies_by)
-                        : is_hidden[id] || any_reader(id, has_operand_from);
+    return any_reader(id, multiplies_by) ||
+           (is_hidden[id] && !constant[id] && !may_be_masked(graph[id], constant));
   };
   const auto may_narrow = [&](int id) {
     const ir::Node& node = graph[id];

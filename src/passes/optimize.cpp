@@ -27,7 +27,7 @@ void optimize(ir::Graph& graph, const ir::Target& device, const CompileOptions& 
   // Before its convolutions are taken as siblings. A CPU's template reads from only one place.
   if (gpu && enabled("fuse_shortcuts")) fuse_shortcuts(graph, target);
   if (enabled("fold_scales")) {
-    fold_scales(graph);  // Finds the scales in the fused stores.
+    fold_scales(graph, target);  // Finds the scales in the fused stores.
     hoist_scales(graph);
   }
   if (enabled("fuse_siblings")) fuse_siblings(graph, target);

@@ -24,7 +24,7 @@ void scatter_channels(ir::Graph& graph, const ir::Target& target);
 /// Has the parts of a concatenation written in place, so that it needs no step.
 void fuse_memory(ir::Graph& graph, const ir::Target& target, bool chooses_layouts);
 /// Multiplies a convolution's weights by the constant scale of each filter, such as batch norm's.
-void fold_scales(ir::Graph& graph);
+void fold_scales(ir::Graph& graph, const ir::Target& target);
 /// Moves a constant scale from an operand of a product of two activations to its result.
 void hoist_scales(ir::Graph& graph);
 /// Makes a depthwise convolution the load function of the 1x1 convolution after it, on GPUs.
