@@ -41,6 +41,10 @@ typedef float Sums[DOWN][ACROSS][4];
 
 #if EMULATED
 
+// Inlining a function that returns a struct makes an intrinsic that Oclgrind lacks.
+#undef INLINE
+#define INLINE static
+
 #define COPY(to, from, inside) (*(to) = (inside) ? *(from) : (uint4)0)
 #define END_COPIES()
 #define AWAIT_COPIES(pending)

@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
-from support import is_real_gpu, relative_error
+from support import assert_clean_under_oclgrind, is_real_gpu, relative_error
 from test_convolution import PROBLEMS, Network, single
+from tuning_support import entry, this_device, write_table
 
 import pixweld as pw
 
@@ -42,6 +43,19 @@ def test_halves_are_copied_from_the_layer_before(stride, tmp_path):
     assert "#define address_input" in kernel.source
 
 
+@pytest.mark.parametrize("channels", [160, 424])
+def test_slices_and_stages_with_tails(channels, opencl_device, tmp_path):
+    """Two rounds leave a stage unused, and four go round to the first stage again."""
+    network = Network(1, 8, 3, 7)
+    network.conv(network.conv("x", 8, channels), channels, 20)
+    model = pw.Model(network.save(tmp_path), precision="fp16")
+    problem = model.tune(network.x, seconds=0).kernels[-1].problem
+    tile = {"tile_pixels": 32, "tile_filters": 16, "warps_down": 2, "warps_across": 1}
+    choice = entry("tensor_gemm", **tile, step=128, slices=2, stages=3, warp_groups=0, widens=0)
+    table = write_table(tmp_path / "t.json", this_device(opencl_device, "gpu"), {problem: choice})
+    assert network.check(tmp_path, ROUNDING, precision="fp16", tuning_table=table)[-1].tuned
+
+
 @pytest.mark.parametrize("precision", ["fp16", "fp32"])
 @pytest.mark.parametrize("stride", [1, 2])
 def test_depthwise_becomes_the_load_of_the_pointwise(stride, precision, tmp_path):
@@ -67,3 +81,8 @@ def test_product_of_two_inputs():
     a, b = (random.standard_normal(shape, np.float32) for shape in [(3, 50, 197), (3, 197, 64)])
     product = pw.compile(lambda a, b: a @ b, precision="fp16")
     assert relative_error(product(a, b).numpy(), a.astype(np.float64) @ b) < ROUNDING
+
+
+def test_the_pipeline_has_no_bad_access_or_race(tmp_path):
+    selection = [f"{__file__}::test_slices_and_stages_with_tails[424]"]
+    assert_clean_under_oclgrind(selection, tmp_path, OCLGRIND_LOCAL_MEM_SIZE="49152")
