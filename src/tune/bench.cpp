@@ -21,6 +21,9 @@ constexpr std::size_t kSecondRuns = 9;
 constexpr std::size_t kMostRuns = 41;
 /// A winner is at least this much faster than the default.
 constexpr double kMargin = 0.98;
+/// In a review, a winner's input has the rounding of all the winners before it, which a deep
+/// network magnifies. Only a fault in how they fit together is left to find, and that is large.
+constexpr double kReviewSlack = 10;
 
 double quantile(std::vector<double> values, double share) {
   if (values.empty()) return 0;
@@ -242,7 +245,8 @@ bool Bench::check(Trial& trial, runtime::StepTimer& timer) {
     earlier.insert(*cause);
     const Part& part = variant.parts[variant.part_of[step]];
     if (step != part.steps.back() || part.is_kernel != has_kernels) continue;
-    const auto error = ends_part(variant, step) ? reference_.difference(variant, step, timer)
+    const double slack = trial.is_review && earlier.size() > 1 ? kReviewSlack : 1;
+    const auto error = ends_part(variant, step) ? reference_.difference(variant, step, timer, slack)
                                                 : "its output cannot be checked";
     if (!error) continue;
     // Other candidates' rounding may have added up in its input.

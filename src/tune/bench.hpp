@@ -34,6 +34,8 @@ struct Trial {
   ir::Choices choices;
   std::map<std::string, Verdict> verdicts{};
   Built built{};
+  /// Whether each candidate has passed the check before, in a trial without these others.
+  bool is_review = false;
   /// Whether the call as a whole was slower than the untuned one, beyond doubt.
   bool is_slower = false;
 };

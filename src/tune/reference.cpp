@@ -116,7 +116,7 @@ void Reference::keep(const Variant& variant, std::size_t step, const runtime::St
 }
 
 std::optional<std::string> Reference::difference(const Variant& variant, std::size_t step,
-                                                 const runtime::StepTimer& timer) {
+                                                 const runtime::StepTimer& timer, double slack) {
   const auto found = kept_.find(variant.plan->steps[step].node);
   if (found == kept_.end()) return std::nullopt;
   const Kept& kept = found->second;
@@ -131,8 +131,9 @@ std::optional<std::string> Reference::difference(const Variant& variant, std::si
     actual = ir::cast(wide, actual);
     expected = ir::cast(wide, expected);
     const Expr size = ir::unary(ir::Op::kAbs, expected) + kept.scale;
+    const double limit = slack * tolerance(is_kernel, is_half);
     // Strictly less, since an infinity must be matched exactly.
-    agrees = (ir::unary(ir::Op::kAbs, actual - expected) < size * tolerance(is_kernel, is_half)) |
+    agrees = (ir::unary(ir::Op::kAbs, actual - expected) < size * limit) |
              ir::equal(actual, expected) |
              ((!ir::equal(actual, actual)) & (!ir::equal(expected, expected)));
   } else {

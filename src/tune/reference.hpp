@@ -18,9 +18,10 @@ class Reference {
   /// Keeps the result that this step of the untuned variant has just written.
   void keep(const Variant& variant, std::size_t step, const runtime::StepTimer& timer);
   /// How the result that this step has just written differs from the one kept for its node, in
-  /// whatever layout each has. Nothing if they agree, or none was kept.
+  /// whatever layout each has. Nothing if they agree, or none was kept. Floats get `slack` times
+  /// their usual tolerance.
   std::optional<std::string> difference(const Variant& variant, std::size_t step,
-                                        const runtime::StepTimer& timer);
+                                        const runtime::StepTimer& timer, double slack);
 
  private:
   struct Kept {

@@ -36,6 +36,8 @@ std::optional<int> lower_group_limit(const Built& built) {
   return limit;
 }
 
+bool has_winner(const Problem& problem) { return problem.winner().has_value(); }
+
 class Session {
  public:
   Session(Job job, const TuneOptions& options, Clock::time_point start)
@@ -73,6 +75,11 @@ class Session {
             "the budget ended before the untuned kernels were built and timed; those that were "
             "built are cached, so tune again, or for longer");
       }
+    }
+    if (!options_->export_to.empty() && std::ranges::none_of(problems_, has_winner)) {
+      notes_.push_back(
+          fmt::format("nothing is exported to {}, since {} has no winner for this call",
+                      options_->export_to, file_.path()));
     }
     return report();
   }
@@ -270,6 +277,7 @@ class Session {
     if (choices.empty()) return;
     std::future<Trial> preparing = prepare(std::move(choices));
     Trial trial = await(preparing);
+    trial.is_review = true;
     bench_->judge(trial, to_beat);
     if (trial.is_slower) {
       notes_.emplace_back("together the winners were slower than the defaults, which stay");
@@ -281,6 +289,11 @@ class Session {
       if (problem.winner()) problem.review(trial.verdicts.at(problem.key()));
     }
     save();
+    // One that failed ended the trial, so the others have not yet run together.
+    const auto is_untested = [](const auto& entry) {
+      return entry.second.kind == Verdict::Kind::kUntested;
+    };
+    if (std::ranges::any_of(trial.verdicts, is_untested)) return review_winners();
     has_new_winners_ = false;
     bench_->save_binaries(trial.built.programs);
   }

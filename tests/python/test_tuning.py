@@ -110,6 +110,11 @@ def test_a_spent_budget_builds_nothing(table):
     assert "budget ended" in report.notes[0]
 
 
+def test_an_empty_export_is_noted(table):
+    report = pw.compile(pw.gray).tune(IMAGE, seconds=0, export_to=table.with_name("shipped.json"))
+    assert "nothing is exported" in report.notes[0]
+
+
 def test_the_plan_for_any_size_is_tuned_apart(table):
     (kernel,) = tune(pw.compile(pw.gray), IMAGE, candidates=1, any_size=True).kernels
     assert "anyxany" in kernel.problem

@@ -31,8 +31,8 @@ Job make_job(DType dtype) {
   return job;
 }
 
-/// The verdict on a candidate whose kernel starts with `fault`.
-Verdict judge(const Job& job, const std::string& fault) {
+/// The verdict on the last part's candidate, where the first one's kernel starts with `fault`.
+Verdict judge(const Job& job, const std::string& fault, bool is_review = false) {
   Budget budget(Clock::now(), 1e6, [] { return true; });
   Builder builder(*job.device, budget);
   const auto untuned = std::make_shared<const Variant>(job, ir::Tuning({}, true));
@@ -40,8 +40,12 @@ Verdict judge(const Job& job, const std::string& fault) {
   bench.run_untuned();
   bench.time_untuned();
 
-  const std::string& problem = untuned->parts.at(0).problem;
-  Trial trial{.choices = {{problem, {"vectors", {{"items", 32}, {"lanes", 1}}}}}};
+  Trial trial{.choices = {}, .is_review = is_review};
+  std::map<std::string, double> to_beat;
+  for (const Part& part : untuned->parts) {
+    trial.choices[part.problem] = {"vectors", {{"items", 32}, {"lanes", 1}}};
+    to_beat[part.problem] = 1;
+  }
   const auto variant = std::make_shared<Variant>(job, ir::Tuning(trial.choices, false));
   const auto plan = std::make_shared<ir::Plan>(*variant->plan);
   std::string& source = plan->programs.at(0).source;
@@ -50,8 +54,8 @@ Verdict judge(const Job& job, const std::string& fault) {
   variant->plan = plan;
   trial.built = builder.build(variant);
   bench.screen(trial);
-  bench.judge(trial, {{problem, 1}});
-  return trial.verdicts.at(problem);
+  bench.judge(trial, to_beat);
+  return trial.verdicts.at(untuned->parts.back().problem);
 }
 
 class BenchTest : public testing::Test {
@@ -81,6 +85,18 @@ TEST_F(BenchTest, OneIntegerThatIsOffByOneDropsIt) {
 TEST_F(BenchTest, AnElementThatIsNeverWrittenDropsIt) {
   expect_failure(judge(make_job<float>(DType::kFloat32), "if (get_global_id(0) == 7) return;"),
                  "1 of 4096 elements differ");
+}
+
+TEST_F(BenchTest, AnotherCandidatesRoundingDropsNoWinner) {
+  // The second Map makes the last element small, and so magnifies its error.
+  Job job = make_job<float>(DType::kFloat32);
+  job.options.disable = {"inline_maps"};
+  const ir::Extents shape{kCount - 1};
+  const ir::Expr value = job.graph.read(job.graph.outputs[0], {ir::indices(shape)[0] + 1}) - 12000;
+  job.graph.outputs.push_back(job.graph.add({.shape = shape, .value = value}));
+  const std::string rounding = "if (get_global_id(0) == 4095) { out[4095] = 12286.015f; return; }";
+  EXPECT_EQ(judge(job, rounding).kind, Kind::kSuspect);
+  EXPECT_EQ(judge(job, rounding, true).kind, Kind::kTimed);
 }
 
 TEST_F(BenchTest, ASourceThatDoesNotBuildDropsIt) {
