@@ -105,10 +105,14 @@ const Argument* Chain::last_argument(const std::string& name) const {
   return found == steps_.back().arguments.end() ? nullptr : &found->second;
 }
 
-bool Chain::has_model() const {
-  return std::ranges::any_of(steps_, [](const Step& step) {
-    return std::ranges::count(step.op->parameters, ParameterKind::kModel, &ParameterInfo::kind) > 0;
-  });
+std::vector<Model> Chain::models() const {
+  std::vector<Model> found;
+  for (const Step& step : steps_) {
+    for (const auto& [name, argument] : step.arguments) {
+      if (const auto* model = std::get_if<Model>(&argument)) found.push_back(*model);
+    }
+  }
+  return found;
 }
 
 }  // namespace pixweld::cli

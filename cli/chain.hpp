@@ -20,7 +20,8 @@ class Chain {
   [[nodiscard]] const OperatorInfo& last_operator() const { return *steps_.back().op; }
   /// The last step's argument for a parameter, if one was written.
   [[nodiscard]] const Argument* last_argument(const std::string& name) const;
-  [[nodiscard]] bool has_model() const;
+  [[nodiscard]] bool has_model() const { return !models().empty(); }
+  [[nodiscard]] std::vector<Model> models() const;
   /// Every value that may name a file that the chain reads.
   [[nodiscard]] const std::vector<std::string>& paths() const { return paths_; }
 

@@ -17,6 +17,7 @@ inline constexpr int kBadInput = 2;
 /// The command line. Each subcommand reads the fields that it has options for.
 struct Request {
   CompileOptions compile;
+  bool names_precision = false;
   bool json = false;
   /// The arguments that are no options.
   std::vector<std::string> operands;

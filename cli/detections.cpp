@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "messages.hpp"
-#include "pixweld/io.hpp"
 #include "pixweld/tensor_ops.hpp"
+#include "saved.hpp"
 
 namespace pixweld::cli {
 namespace {
@@ -20,10 +20,9 @@ DetectionLayout layout_of(const Chain& chain) {
 
 }  // namespace
 
-DetectionReport::DetectionReport(const Chain& chain, bool json) : json_(json) {
-  if (const Argument* labels = chain.last_argument("labels")) {
-    class_names_ = read_labels(std::get<std::string>(*labels));
-  }
+DetectionReport::DetectionReport(const Chain& chain, bool json)
+    : class_names_(final_labels(chain)), json_(json) {
+  if (chain.last_operator().name != "detect") return;  // A saved pipeline's labels are complete.
   class_names_ = detection_labels(std::get<Model>(*chain.last_argument("model")), layout_of(chain),
                                   class_names_);
 }

@@ -7,27 +7,27 @@
 #include "files.hpp"
 #include "messages.hpp"
 #include "pixweld/tensor_ops.hpp"
+#include "saved.hpp"
 
 namespace pixweld::cli {
 namespace {
 
 /// Bytes are pixels. Other values lie in 0..1, which also suits indices and masks.
-Tensor random_input(const ModelPort& port, std::mt19937& generator) {
-  Shape shape = port.shape;
-  std::ranges::replace(shape, -1, 1);
+Tensor random_input(const Model& model, const ModelPort& port, std::mt19937& generator) {
+  const Shape shape = example_shape(model, port);
   // The library's own limit on sizes applies before anything is allocated.
   std::vector<float> values(static_cast<std::size_t>(full(shape, 0).size()));
   std::uniform_real_distribution<float> distribution(0, port.dtype == DType::kUint8 ? 255 : 1);
   for (float& value : values) value = distribution(generator);
   Tensor input = cast(asarray(values, shape), port.dtype);
   eval({input}, {.device = "host"});
-  return input;
+  return as_saved(model, port, input);
 }
 
 }  // namespace
 
 Job model_job(const std::string& path, const Model& model, std::span<const std::string> files,
-              const CompileOptions& options) {
+              const Request& request) {
   if (files.size() != model.inputs().size()) {
     std::vector<std::string> ports;
     for (const ModelPort& port : model.inputs()) {
@@ -36,8 +36,9 @@ Job model_job(const std::string& path, const Model& model, std::span<const std::
     reject("{}: the model takes {} ({}), but got {}", path, counted(ports.size(), "input"),
            joined(ports), counted(files.size(), "file"));
   }
-  Job job{Pipeline(model, options), {}};
-  for (const std::string& file : files) job.inputs.push_back(read_input(file));
+  Job job{Pipeline(model, options_for(request, {model})), {}};
+  for (std::size_t i = 0; i < files.size(); ++i)
+    job.inputs.push_back(as_saved(model, model.inputs()[i], read_input(files[i])));
   return job;
 }
 
@@ -47,18 +48,19 @@ Job requested_job(const Request& request) {
     if (request.operands.size() > 1)
       reject("give one input with -e, not {}", request.operands.size());
     const Chain chain(*request.chain);
-    return {Pipeline(chain, request.compile), {read_input(path)}};
+    return {Pipeline(chain, options_for(request, chain.models())), {read_input(path)}};
   }
   if (has_extension(path, {".jpg", ".jpeg", ".png", ".npy"})) {
     reject("{}: give the operators to run on it, as in -e 'gray'", path);
   }
   const Model model(path);
   if (request.operands.size() > 1) {
-    return model_job(path, model, std::span(request.operands).subspan(1), request.compile);
+    return model_job(path, model, std::span(request.operands).subspan(1), request);
   }
-  Job job{Pipeline(model, request.compile), {}};
+  Job job{Pipeline(model, options_for(request, {model})), {}};
   std::mt19937 generator;  // NOLINT(cert-msc32-c,cert-msc51-cpp): every run gets the same values.
-  for (const ModelPort& port : model.inputs()) job.inputs.push_back(random_input(port, generator));
+  for (const ModelPort& port : model.inputs())
+    job.inputs.push_back(random_input(model, port, generator));
   return job;
 }
 

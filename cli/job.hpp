@@ -14,10 +14,10 @@ struct Job {
 
 /// The model on the tensors in `files`, which must be one for each of its inputs.
 Job model_job(const std::string& path, const Model& model, std::span<const std::string> files,
-              const CompileOptions& options);
+              const Request& request);
 
 /// From `INPUT -e CHAIN`, or `MODEL.onnx [TENSOR...]`. A model without tensors gets seeded random
-/// ones, with 1 for each size that it leaves open.
+/// ones, with 1 for each size that it leaves open, or the sizes that a pipeline was saved with.
 Job requested_job(const Request& request);
 
 }  // namespace pixweld::cli

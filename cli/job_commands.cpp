@@ -69,7 +69,7 @@ double median_ms(const std::function<void()>& work) {
 int infer(const Request& request) {
   const std::string& path = request.operands.front();
   const Model model(path);
-  const Job job = model_job(path, model, std::span(request.operands).subspan(1), request.compile);
+  const Job job = model_job(path, model, std::span(request.operands).subspan(1), request);
   const std::filesystem::path folder = request.output.value_or(".");
   const auto name_of = [](std::size_t output) { return fmt::format("output_{}.npy", output); };
   InputGuard guard;

@@ -18,8 +18,9 @@ void add_common_options(CLI::App& app, Request& request) {
          "--precision",
          [&request](const std::string& name) {
            request.compile.precision = name == "fp16" ? Precision::kFp16 : Precision::kFp32;
+           request.names_precision = true;
          },
-         "How networks compute (default: fp32)")
+         "How networks compute (default: a saved pipeline's, else fp32)")
       ->check(CLI::IsMember({"fp32", "fp16"}));
   std::string disable_help = "Optimisations to leave out:";
   for (const OptimizationInfo& each : optimizations())

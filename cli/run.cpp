@@ -12,6 +12,7 @@
 #include "pixweld/pipeline.hpp"
 #include "pixweld/tasks.hpp"
 #include "pixweld/tensor_ops.hpp"
+#include "saved.hpp"
 #include "stopwatch.hpp"
 
 namespace pixweld::cli {
@@ -45,14 +46,12 @@ class Run {
   explicit Run(const Request& request)
       : request_(request),
         chain_(request.chain.value_or("")),
-        classifies_(chain_.last_operator().name == "classify"),
+        classifies_(final_operator(chain_) == "classify"),
         inputs_(list_inputs(request.operands)),
         many_(request.operands.size() > 1 || is_folder(request.operands.front())),
-        pipeline_(chain_, request.compile),
+        pipeline_(chain_, options_for(request, chain_.models())),
         device_(pipeline_.device()) {
-    if (const Argument* labels = chain_.last_argument("labels")) {
-      class_names_ = read_labels(std::get<std::string>(*labels));
-    }
+    class_names_ = final_labels(chain_);
     if (request.skip_existing && !request.output) reject("--skip-existing needs -o");
     if (!request.output) return;
     if (classifies_) reject("classify prints its classes; leave out -o, and redirect --json");
@@ -125,7 +124,7 @@ class Run {
       const Json record{{"file", input}, {"device", device_}, {"ms", stopwatch.milliseconds()}};
       if (classifies_) {
         report_classes(input, {results[0], results[1], class_names_}, record);
-      } else if (chain_.last_operator().name == "detect") {
+      } else if (final_operator(chain_) == "detect") {
         report_detections(input, tensor, results, record);
       } else {
         deliver(input, results, record);

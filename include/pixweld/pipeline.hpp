@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -13,6 +14,7 @@ namespace pixweld {
 
 class FileResults;
 struct MapOptions;
+struct SaveOptions;
 struct TuneOptions;
 struct TuneReport;
 
@@ -84,6 +86,17 @@ class Pipeline {
   /// open, that model runs on a batch of them at a time.
   [[nodiscard]] FileResults map(std::vector<std::string> paths, const MapOptions& options) const;
   [[nodiscard]] FileResults map(std::vector<std::string> paths) const;
+
+  /// Writes the graph of a call with such inputs as one ONNX file, with its constants, models and
+  /// precision, for load() (pixweld/saving.hpp). The file appears whole or not at all. The function
+  /// is also traced with other sizes, to find those that the file can leave open.
+  void save(const std::string& path, const std::vector<Tensor>& inputs,
+            const SaveOptions& options) const;
+  void save(const std::string& path, const std::vector<Tensor>& inputs) const;
+  /// That file's contents.
+  [[nodiscard]] std::vector<std::byte> to_bytes(const std::vector<Tensor>& inputs,
+                                                const SaveOptions& options) const;
+  [[nodiscard]] std::vector<std::byte> to_bytes(const std::vector<Tensor>& inputs) const;
 
   /// Plans a call with such inputs, without building or running it. Where a model's shapes
   /// depend on data, it runs up to the last such place.

@@ -47,6 +47,7 @@ void bind_registry(nb::module_& module) {
       });
   nb::class_<OperatorInfo>(module, "OperatorInfo")
       .def_ro("name", &OperatorInfo::name)
+      .def_ro("version", &OperatorInfo::version)
       .def_ro("help", &OperatorInfo::help)
       .def_ro("parameters", &OperatorInfo::parameters)
       .def_ro("results", &OperatorInfo::results)

@@ -1,6 +1,7 @@
 // Compiling and evaluating.
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
@@ -12,6 +13,7 @@
 #include "pixweld/file_results.hpp"
 #include "pixweld/optimizations.hpp"
 #include "pixweld/pipeline.hpp"
+#include "pixweld/saving.hpp"
 #include "pixweld/tuning.hpp"
 
 namespace pixweld::python {
@@ -48,6 +50,17 @@ class PythonPipeline {
     for (const nb::bytes& path : paths) names.push_back(text_of(path));
     const WithoutGil unlocked;
     return for_files_.map(std::move(names), {.batch = batch});
+  }
+  void save(const nb::bytes& path, const Tensors& inputs, const std::vector<nb::bytes>& input_names,
+            const std::vector<nb::bytes>& output_names,
+            const std::vector<std::pair<std::string, nb::bytes>>& metadata) const {
+    SaveOptions options;
+    for (const nb::bytes& name : input_names) options.input_names.push_back(text_of(name));
+    for (const nb::bytes& name : output_names) options.output_names.push_back(text_of(name));
+    for (const auto& [key, value] : metadata) options.metadata[key] = text_of(value);
+    const std::string file = text_of(path);
+    const WithoutGil unlocked;
+    for_files_.save(file, inputs, options);
   }
   [[nodiscard]] std::string device() const { return pipeline_.device(); }
   [[nodiscard]] Tensor upload(const Tensor& tensor) const { return pipeline_.upload(tensor); }
@@ -180,6 +193,7 @@ void bind_pipelines(nb::module_& module) {
       .def("explain", &PythonPipeline::explain, ReleaseGil())
       .def("tune", &tune_pipeline)
       .def("map", &PythonPipeline::map, nb::keep_alive<0, 1>())
+      .def("save", &PythonPipeline::save)
       .def("device", &PythonPipeline::device, ReleaseGil())
       .def("upload", &PythonPipeline::upload, ReleaseGil());
   module.def("tune_model", &tune_subject<Model>);

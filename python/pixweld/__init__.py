@@ -9,7 +9,7 @@ from pixweld._files import read_image, write_image
 from pixweld._host_arrays import empty
 from pixweld._model import Model, ModelPort
 from pixweld._operators import *  # noqa: F403
-from pixweld._pipeline import Pipeline, compile, eval
+from pixweld._pipeline import Pipeline, compile, eval, load
 from pixweld._stencil import Neighbors, stencil
 from pixweld._tasks import Classification, ClassScore, classify
 from pixweld._tensor import Tensor, asarray
@@ -42,6 +42,7 @@ __all__ = [
     "draw_detections",
     "empty",
     "eval",
+    "load",
     "optimizations",
     "read_image",
     "stats",

@@ -8,11 +8,12 @@ import os
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, Generic, TypeVar, overload
+from typing import Any, BinaryIO, Generic, TypeVar, overload
 
-from pixweld import _core
+from pixweld import _core, _saving
 from pixweld._devices import DeviceChoice, Precision, compile_options
 from pixweld._errors import InputError
+from pixweld._model import Model
 from pixweld._tensor import Tensor, TensorLike, integer, operand
 from pixweld._trees import Tree, flatten, rebuild
 from pixweld._tuning import Progress, tune_arguments
@@ -141,6 +142,14 @@ class Pipeline(Generic[Result]):
         arguments, inputs = _flatten((args, kwargs), "arguments")
         return self._variant(arguments)[1].explain(inputs)
 
+    def save(self, path: Path, /, *args: Any, **kwargs: Any) -> None:
+        """Writes a call with such arguments as one ONNX file, with its models and its precision.
+
+        `pixweld.load`, C++ and the command line run the file. Tensors and floats stay arguments.
+        The function is also traced with other sizes, to find those that the file can leave open.
+        """
+        _saving.save(self._function, self._options, path, args, kwargs)
+
     def tune(
         self,
         /,
@@ -246,6 +255,25 @@ def compile(
     if function is None:
         return lambda decorated: Pipeline(decorated, options)
     return Pipeline(function, options)
+
+
+def load(
+    path: Path | bytearray | memoryview | BinaryIO,
+    *,
+    device: DeviceChoice = None,
+    precision: Precision | None = None,
+    disable: Iterable[str] = (),
+    tuning_table: Path | None = None,
+) -> Pipeline[Any]:
+    """The pipeline that `Pipeline.save` wrote, from the file's path or its contents.
+
+    `precision` defaults to the one that it was saved with. The other options are `compile`'s.
+    Loading runs no code from the file, and reads no other file.
+    """
+    model = Model(path)
+    saved: Precision = "fp16" if model.metadata.get("pixweld.precision") == "fp16" else "fp32"
+    options = compile_options(device, precision or saved, disable, tuning_table)
+    return Pipeline(_saving.Loaded(model), options)
 
 
 def eval(*tensors: object, device: DeviceChoice = None, precision: Precision = "fp32") -> None:

@@ -83,6 +83,11 @@ std::vector<Tensor> Model::operator()(const std::vector<Tensor>& inputs) const {
     return input.has_value() && Access::state(input).lowered.has_value();
   });
   if (lowered) return onnx::call_uncut(*this, inputs);
+  if (const onnx::Network& network = *state_->network; network.pipeline) {
+    // A trace gets a saved pipeline's own operators. Outside one, this model carries the options.
+    if (!api::TraceScope::active()) return onnx::call_uncut(*this, inputs);
+    return onnx::in_context(network.path, [&] { return network.pipeline(inputs); });
+  }
   const Tensors given = without_literals(inputs, *state_->network);
   if (api::can_cut_trace()) return call_in_pieces(*this, given);
 

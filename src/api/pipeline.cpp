@@ -8,10 +8,12 @@
 #include "api/evaluate.hpp"
 #include "api/explain.hpp"
 #include "api/map_files.hpp"
+#include "api/saving.hpp"
 #include "api/select_device.hpp"
 #include "api/tracing.hpp"
 #include "api/tuning.hpp"
 #include "base/check.hpp"
+#include "io/file.hpp"
 #include "runtime/counters.hpp"
 
 namespace pixweld {
@@ -129,6 +131,31 @@ FileResults Pipeline::map(std::vector<std::string> paths, const MapOptions& opti
 
 FileResults Pipeline::map(std::vector<std::string> paths) const {
   return map(std::move(paths), {});
+}
+
+void Pipeline::save(const std::string& path, const std::vector<Tensor>& inputs,
+                    const SaveOptions& options) const {
+  io::about_file(path, [&] {
+    const std::string contents =
+        api::saved_contents(state_->function, state_->options.precision, inputs, options);
+    io::write_file(path, {io::as_bytes(contents)});
+  });
+}
+
+void Pipeline::save(const std::string& path, const std::vector<Tensor>& inputs) const {
+  save(path, inputs, {});
+}
+
+std::vector<std::byte> Pipeline::to_bytes(const std::vector<Tensor>& inputs,
+                                          const SaveOptions& options) const {
+  const std::string contents =
+      api::saved_contents(state_->function, state_->options.precision, inputs, options);
+  const io::Bytes bytes = io::as_bytes(contents);
+  return {bytes.begin(), bytes.end()};
+}
+
+std::vector<std::byte> Pipeline::to_bytes(const std::vector<Tensor>& inputs) const {
+  return to_bytes(inputs, {});
 }
 
 Explanation Pipeline::explain(const std::vector<Tensor>& inputs) const {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "api/saving.hpp"
 #include "api/text.hpp"
 #include "base/check.hpp"
 #include "base/lru_cache.hpp"
@@ -49,6 +50,11 @@ Model open_model(const std::string& path) {
 
 }  // namespace
 
+const graph::Operator* api::find_operator(std::string_view name) {
+  const auto found = entries().find(name);
+  return found == entries().end() ? nullptr : found->second;
+}
+
 const std::vector<OperatorInfo>& operators() {
   static const std::vector<OperatorInfo> list = [] {
     std::vector<OperatorInfo> all;
@@ -60,11 +66,11 @@ const std::vector<OperatorInfo>& operators() {
 
 std::vector<Tensor> call(std::string_view name, std::vector<Argument> positional,
                          std::vector<std::pair<std::string, Argument>> named) {
-  const auto found = entries().find(name);
-  if (found == entries().end()) {
+  const graph::Operator* found = api::find_operator(name);
+  if (found == nullptr) {
     refuse("there is no operator '{}'; `pixweld ops` lists them", api::printable(name));
   }
-  const graph::Operator& op = *found->second;
+  const graph::Operator& op = *found;
   std::vector<Argument> arguments =
       graph::bind_arguments(op.info, std::move(positional), std::move(named));
   for (std::size_t index = 0; index < arguments.size(); ++index) {

@@ -63,9 +63,10 @@ class Snapshot {
         step.operands.push_back(value_of(operand));
         operand = Tensor();
       });
-      graph.steps.push_back(std::move(step));
+      step.results = static_cast<int>(call->results.size());
       first_values_[call] = next;
-      next += static_cast<int>(call->results.size());
+      next += step.results;
+      graph.steps.push_back(std::move(step));
     }
     for (const Tensor& output : outputs) graph.outputs.push_back(value_of(output));
     return graph;

@@ -26,6 +26,7 @@ struct OperatorGraph {
     std::vector<Argument> arguments;
     /// The value of each of those tensors, in order.
     std::vector<int> operands;
+    int results = 0;
   };
 
   std::vector<TensorType> inputs;

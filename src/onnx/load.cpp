@@ -6,6 +6,7 @@
 #include "onnx/functions.hpp"
 #include "onnx/importer.hpp"
 #include "onnx/limits.hpp"
+#include "onnx/saved_format.hpp"
 #include "onnx/tensor_proto.hpp"
 
 namespace pixweld::onnx {
@@ -28,6 +29,22 @@ int read_opset(const proto::ModelProto& model) {
   return kNewestOpset;
 }
 
+bool is_saved_pipeline(const proto::ModelProto& model) {
+  for (const proto::OperatorSetIdProto& opset : model.opset_import()) {
+    if (opset.domain() != saved::kDomain) continue;
+    if (opset.version() < 1 || opset.version() > saved::kFormatVersion) {
+      refuse("the pipeline is in format {}, but this pixweld reads up to {}; upgrade pixweld",
+             opset.version(), saved::kFormatVersion);
+    }
+    return true;
+  }
+  for (const proto::NodeProto& node : model.graph().node()) {
+    if (node.domain() == saved::kDomain)
+      refuse("the pipeline names no format (the file may be a partial download)");
+  }
+  return false;
+}
+
 // Takes a model's tensors out of its message, and hashes them.
 class TensorReader {
  public:
@@ -37,17 +54,24 @@ class TensorReader {
   StoredTensor take(proto::TensorProto& tensor) {
     StoredTensor stored = take_tensor(tensor, path_);
     contents_.add(stored.data->identity());
+    tensor.clear_external_data();
+    tensor.clear_data_location();
+    tensor.mutable_segment()->set_begin(std::ssize(original_.values));
+    original_.values.push_back(stored.data);
     return stored;
   }
 
-  /// The identity of the whole model, given what is left of its message.
-  Hash finish(const proto::ModelProto& rest) {
-    return contents_.add(rest.SerializeAsString()).finish();
+  /// Gives the network its identity and its original, from what is left of its message.
+  void finish(const proto::ModelProto& rest, Network& network) {
+    original_.outline = rest.SerializeAsString();
+    network.identity = contents_.add(original_.outline).finish();
+    network.original = std::make_shared<const Original>(std::move(original_));
   }
 
  private:
   std::string path_;
   Hasher contents_;
+  Original original_;
 };
 
 Attribute read_attribute(proto::AttributeProto& attribute, TensorReader& tensors) {
@@ -138,17 +162,23 @@ Network read_network(const std::string& name, const MessageSource& source) {
   proto::ModelProto model;
   parse_message(source, model, "an ONNX model", [&] { check_size_so_far(model); });
   if (!model.has_graph()) refuse("the file is not an ONNX model: it has no graph");
+  const bool is_saved = is_saved_pipeline(model);
   inline_functions(model);
   proto::GraphProto& graph = *model.mutable_graph();
 
-  Network network{.path = name, .opset = read_opset(model)};
+  Network network{.path = name, .opset = read_opset(model), .is_saved = is_saved};
   FlatGraph flat = flatten(graph);
   network.nodes = std::move(flat.nodes);
   // First, since a missing operator is what the user most needs to hear of.
-  check_supported(network);
+  if (!is_saved) check_supported(network);
   check_weight_bytes(flat);
 
-  TensorReader tensors(std::holds_alternative<std::string>(source) ? name : "");
+  for (const auto& [weight_name, weight] : flat.weights) {
+    if (is_saved && weight->data_location() == proto::TensorProto::EXTERNAL)
+      refuse("tensor '{}' is in another file, but a saved pipeline holds all of its own",
+             weight_name);
+  }
+  TensorReader tensors(!is_saved && std::holds_alternative<std::string>(source) ? name : "");
   for (const auto& weight : flat.weights) {
     in_context(fmt::format("tensor '{}'", weight.first), [&] {
       if (!network.weights.emplace(weight.first, tensors.take(*weight.second)).second) {
@@ -163,7 +193,7 @@ Network read_network(const std::string& name, const MessageSource& source) {
   read_ports(graph, network);
   for (const auto& entry : model.metadata_props()) network.metadata[entry.key()] = entry.value();
   order_nodes(network);
-  network.identity = tensors.finish(model);
+  tensors.finish(model, network);
   return network;
 }
 

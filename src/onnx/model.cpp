@@ -1,4 +1,4 @@
-// The Model class, but for calling one, which may evaluate and so is defined in api.
+// The Model class, but for opening and calling one, which need the registry and so are in api.
 #include "pixweld/model.hpp"
 
 #include <algorithm>
@@ -36,12 +36,6 @@ Model onnx::with_optional_inputs(const Model& model, const std::vector<std::stri
   return original.findings->variants.insert(identity,
                                             make_model(std::move(network), state.options));
 }
-
-Model::Model(const std::string& path, const CompileOptions& options)
-    : Model(onnx::make_model(onnx::load_network(path), options)) {}
-
-Model::Model(std::span<const std::byte> bytes, const CompileOptions& options)
-    : Model(onnx::make_model(onnx::load_network(bytes), options)) {}
 
 const std::vector<ModelPort>& Model::inputs() const { return state_->network->inputs; }
 

@@ -192,8 +192,10 @@ std::vector<Tensor> lower_network(const Network& network, const std::vector<Tens
 
 std::vector<Tensor> lower_model(const graph::Arguments& arguments) {
   const Network& network = *detail::Access::state(arguments.model("path")).network;
-  return in_context(network.path,
-                    [&] { return lower_network(network, arguments.tensors("inputs")); });
+  const std::vector<Tensor>& inputs = arguments.tensors("inputs");
+  return in_context(network.path, [&] {
+    return network.pipeline ? network.pipeline(inputs) : lower_network(network, inputs);
+  });
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 // An ONNX file's contents as plain data, checked and free of protobuf.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <span>
@@ -71,6 +72,13 @@ struct Declared {
   bool shape = false;
 };
 
+/// What it takes to write a model again, as one file.
+struct Original {
+  /// The ModelProto without its tensors' values. Each tensor's `segment` begins at their position.
+  std::string outline;
+  std::vector<std::shared_ptr<const HostData>> values;
+};
+
 struct Network {
   /// For messages.
   std::string path;
@@ -91,11 +99,19 @@ struct Network {
   /// Those that an output depends on, each after the ones it reads.
   std::vector<Node> nodes;
   std::shared_ptr<Findings> findings = std::make_shared<Findings>();
+  /// Null for a network that was derived from another.
+  std::shared_ptr<const Original> original{};
+
+  /// Whether the nodes are pixweld's operators (onnx/saved_format.hpp). The layer that knows those
+  /// makes `pipeline` of them.
+  bool is_saved = false;
+  std::function<std::vector<Tensor>(const std::vector<Tensor>&)> pipeline{};
 
   /// A copy to change, which shares the weights. It needs an identity of its own.
   [[nodiscard]] Network derive() const {
     Network copy = *this;
     copy.findings = std::make_shared<Findings>();
+    copy.original = nullptr;
     return copy;
   }
 };

@@ -4,6 +4,7 @@
 
 #include "base/check.hpp"
 #include "onnx/model_operator.hpp"
+#include "onnx/network.hpp"
 #include "ops/image/image.hpp"
 #include "pixweld/image_ops.hpp"
 #include "pixweld/tensor_ops.hpp"
@@ -26,6 +27,10 @@ Tensor batch_from(const Tensor& inputs, std::int64_t first, std::int64_t batch) 
 double white_of(DType dtype) { return is_float(dtype) ? 1 : ir::highest(dtype).as_double(); }
 
 ImagePort image_port(const Model& model) {
+  if (const onnx::Network& network = *detail::Access::state(model).network; network.is_saved) {
+    refuse("{} is a saved pipeline, which prepares its own input; run it with model()",
+           network.path);
+  }
   if (model.inputs().size() != 1) {
     refuse("the model must have one input, the image, but it has {}", model.inputs().size());
   }
