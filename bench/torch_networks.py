@@ -24,7 +24,7 @@ def _layer(channels: int, width: int, size: int = 1, stride: int = 1) -> Any:
     return nn.Sequential(convolution, nn.BatchNorm2d(width), nn.SiLU())
 
 
-class _CrossStage(nn.Module):
+class _CrossStage(nn.Module):  # type: ignore[misc, unused-ignore]
     """Half the channels go through a chain of blocks, all of whose results are concatenated."""
 
     def __init__(self, channels: int, width: int, depth: int, residual: bool = False) -> None:
@@ -44,7 +44,7 @@ class _CrossStage(nn.Module):
         return self.last(torch.cat(parts, 1))
 
 
-class _Detector(nn.Module):
+class _Detector(nn.Module):  # type: ignore[misc, unused-ignore]
     """The shape of YOLOv8n: [batch, 4 + classes, cells] holds boxes in pixels, then scores."""
 
     BINS, CLASSES, STRIDES = 16, 80, (8, 16, 32)
@@ -126,7 +126,6 @@ def _balance(network: Any) -> None:
         hook.remove()
 
 
-@torch.no_grad()
 def build(name: str) -> Any:
     """torchvision's network, or "detector". Those of `networks.NAMES` equal `networks.build`'s."""
     # Without storage, the modules' own initialisation takes no time.
@@ -135,7 +134,7 @@ def build(name: str) -> Any:
             network = _Detector()
         else:
             network = torchvision.models.get_model(name, weights=None, **_OPTIONS.get(name, {}))
-    network = network.to_empty(device="cpu").eval()
+    network = network.to_empty(device="cpu").eval().requires_grad_(False)
     centring = networks.LIGHT_CENTRING if name in _LONG_CHAINS else 1
     for key, value in network.state_dict().items():
         if value.is_floating_point():
