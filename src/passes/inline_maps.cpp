@@ -18,6 +18,9 @@ using ir::Expr;
 constexpr int kMaxMapSize = 600;
 constexpr int kLongestMap = 2000;
 constexpr int kMaxStoreSize = 120;
+// Each substitution walks all of the reader. So a long chain is first merged in pieces of this many
+// Maps, and the pieces are joined later.
+constexpr int kMostPointwiseMerges = 64;
 
 // A launch, in the units of ir::work().
 constexpr double kLaunchCost = 50000;
@@ -56,7 +59,11 @@ enum class Scope : std::uint8_t { kPointwise, kAllButStencils, kAll };
 class Inliner {
  public:
   Inliner(ir::Graph& graph, Scope scope)
-      : graph_(graph), scope_(scope), constant_(find_constants(graph)), readers_(graph) {}
+      : graph_(graph),
+        scope_(scope),
+        constant_(find_constants(graph)),
+        readers_(graph),
+        merges_(graph) {}
 
   // From the outputs back, so that each Map sees its final readers, and diamonds close.
   void run() {
@@ -97,6 +104,7 @@ class Inliner {
     }
     reader.value = fused;
     reader.inverse.reset();
+    ++merges_[reader_id];
     if (constant_[id]) return true;
     merge_origins(reader, node);
     ++graph_.applied["inline_maps"];
@@ -117,8 +125,8 @@ class Inliner {
       if (!broadcasts) return false;
     }
     if (scope_ == Scope::kPointwise) {
-      return only_reader && !node.inverse && !reader.inverse && !as_concatenation(node) &&
-             reads_pointwise(graph_, reader_id, id);
+      return only_reader && merges_[reader_id] < kMostPointwiseMerges && !node.inverse &&
+             !reader.inverse && !as_concatenation(node) && reads_pointwise(graph_, reader_id, id);
     }
     if (is_view(node) || !node.value->reads_memory) return true;
     const auto read =
@@ -130,6 +138,7 @@ class Inliner {
   Scope scope_;
   NodeTable<bool> constant_;
   NodeTable<std::set<int>> readers_;
+  NodeTable<int> merges_;
 };
 
 }  // namespace
