@@ -20,11 +20,15 @@ OPSETS = range(7, onnx.defs.onnx_opset_version() + 1)
 _LIMITS = {
     "BatchNormalization": "Training mode from opset 14 only",
     "BitCast": "Integers and bool, not floats",
+    "ConcatFromSequence": "Not of what `SplitToSequence` gives",
     "Det": "Up to 64 rows",
     "Dropout": "Not in training mode, unless the ratio is 0",
     "GridSample": "Up to four spatial axes",
+    "Loop": "With a constant count and condition. It is unrolled",
     "OptionalGetElement": "Of tensors only",
     "OptionalHasElement": "Of tensors only",
+    "SequenceInsert": "At the end only",
+    "SplitToSequence": "For `SequenceAt` only",
     "com.microsoft.Attention": "No `do_rotary` or `past_present_share_buffer`",
     "com.microsoft.MultiHeadAttention": "No packed inputs or shared buffers",
 }
@@ -52,7 +56,8 @@ def _tables(folder: Path) -> list[str]:
     standard = {schema.name for schema in onnx.defs.get_all_schemas() if not schema.domain}
     rows, missing = [], []
     for op in sorted(standard):
-        first = next((each for each in OPSETS if _is_supported("", op, each, folder)), None)
+        opsets = [each for each in OPSETS if onnx.defs.has(op, each)]
+        first = next((each for each in opsets if _is_supported("", op, each, folder)), None)
         if first is None:
             missing.append(op)
         else:

@@ -11,6 +11,8 @@ namespace pixweld::onnx {
 inline constexpr int kMostNodes = 1'000'000;
 /// Subgraphs within subgraphs.
 inline constexpr int kDeepestNesting = 24;
+/// The bodies of all Loops, once for each trip.
+inline constexpr std::size_t kMostUnrolledBytes = std::size_t{1} << 26;
 /// All weights together.
 inline constexpr std::uint64_t kMostWeightBytes = std::uint64_t{1} << 36;
 

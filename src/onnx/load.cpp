@@ -167,7 +167,8 @@ Network read_network(const std::string& name, const MessageSource& source) {
   proto::GraphProto& graph = *model.mutable_graph();
 
   Network network{.path = name, .opset = read_opset(model), .is_saved = is_saved};
-  FlatGraph flat = flatten(graph);
+  const std::string file = !is_saved && std::holds_alternative<std::string>(source) ? name : "";
+  FlatGraph flat = flatten(graph, file);
   network.nodes = std::move(flat.nodes);
   // First, since a missing operator is what the user most needs to hear of.
   if (!is_saved) check_supported(network);
@@ -178,7 +179,7 @@ Network read_network(const std::string& name, const MessageSource& source) {
       refuse("tensor '{}' is in another file, but a saved pipeline holds all of its own",
              weight_name);
   }
-  TensorReader tensors(!is_saved && std::holds_alternative<std::string>(source) ? name : "");
+  TensorReader tensors(file);
   for (const auto& weight : flat.weights) {
     in_context(fmt::format("tensor '{}'", weight.first), [&] {
       if (!network.weights.emplace(weight.first, tensors.take(*weight.second)).second) {

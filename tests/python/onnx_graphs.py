@@ -70,3 +70,22 @@ def assert_matches(model: onnx.ModelProto, folder: Path, **inputs: NDArray[Any])
     results = load(model, folder).run(None, inputs)
     for result, reference in zip(results, run_onnx_runtime(model, inputs), strict=True):
         np.testing.assert_allclose(result, reference, rtol=1e-5, atol=1e-5, strict=True)
+
+
+def parse(text: str, **weights: Any) -> onnx.ModelProto:
+    model = onnx.parser.parse_model('<ir_version: 9, opset_import: ["" : 19]>' + text)
+    for name, value in weights.items():
+        model.graph.initializer.append(numpy_helper.from_array(np.asarray(value), name))
+    return model
+
+
+def assert_close(results: Any, references: list[NDArray[Any]]) -> None:
+    for result, reference in zip(results, references, strict=True):
+        np.testing.assert_allclose(np.asarray(result), reference, 1e-4, 1e-5, strict=True)
+
+
+def check(model: onnx.ModelProto, *feeds: dict[str, NDArray[Any]]) -> None:
+    """One loaded model gives ONNX Runtime's results for each feed in turn."""
+    loaded = pw.Model(model.SerializeToString())
+    for feed in feeds:
+        assert_close(loaded.run(None, feed), run_onnx_runtime(model, feed))

@@ -33,7 +33,7 @@ SAMPLE_SIZE = 12
 # What a refusal may give as its reason.
 LIMITS = re.compile(
     "unsupported operator|element type .* is not supported|only tensors are supported"
-    "|training mode|bits of floats"
+    "|training mode|bits of floats|count and condition are constants"
 )
 # The core cases have only these types, and none of these operators, whole or expanded.
 CORE_TYPES = {TensorProto.FLOAT, TensorProto.FLOAT16, TensorProto.BOOL} | {

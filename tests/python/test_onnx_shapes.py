@@ -10,31 +10,10 @@ import pytest
 from classifier_support import save_classifier
 from cli_support import Shell
 from numpy.typing import NDArray
-from onnx import numpy_helper
-from onnx_graphs import noise, one_node, run_onnx_runtime
+from onnx_graphs import assert_close, check, noise, one_node, parse, run_onnx_runtime
 from support import assert_same
 
 import pixweld as pw
-
-
-def parse(text: str, **weights: Any) -> onnx.ModelProto:
-    model = onnx.parser.parse_model('<ir_version: 9, opset_import: ["" : 19]>' + text)
-    for name, value in weights.items():
-        model.graph.initializer.append(numpy_helper.from_array(np.asarray(value), name))
-    return model
-
-
-def assert_close(results: Any, references: list[NDArray[Any]]) -> None:
-    for result, reference in zip(results, references, strict=True):
-        np.testing.assert_allclose(np.asarray(result), reference, 1e-4, 1e-5, strict=True)
-
-
-def check(model: onnx.ModelProto, *feeds: dict[str, NDArray[Any]]) -> None:
-    """One loaded model gives ONNX Runtime's results for each feed in turn."""
-    loaded = pw.Model(model.SerializeToString())
-    for feed in feeds:
-        assert_close(loaded.run(None, feed), run_onnx_runtime(model, feed))
-
 
 # As exporters write `x.view(x.size(0), -1)` and `interpolate(size=x.shape[2:])`.
 OPEN_SIZES = parse(
