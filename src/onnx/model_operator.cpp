@@ -2,7 +2,6 @@
 #include "onnx/model_operator.hpp"
 
 #include <algorithm>
-#include <array>
 #include <deque>
 #include <unordered_set>
 
@@ -28,6 +27,19 @@ std::string declared_shape(const ModelPort& port) {
   return "[" + text + "]";
 }
 
+// For a shape that an image has when a step of its preparation is missing.
+const char* image_advice(const Shape& given, const Shape& wanted) {
+  if (wanted.size() != 4 || given.size() < 2 || given.size() > 4) return "";
+  const bool channels_first = wanted[1] == 3;
+  if (!channels_first && wanted[3] != 3) return "";
+  if (given.size() < 4) return channels_first ? "; to_nchw gives an image that layout" : "";
+  const std::int64_t channels = given[channels_first ? 1 : 3];
+  if (channels == 1 || channels == 2 || channels == 4)
+    return "; to_rgb gives any image three channels";
+  return channels_first && channels != 3 && given[3] == 3 ? "; to_nchw gives an image that layout"
+                                                          : "";
+}
+
 Tensor checked_input(const Tensor& given, const ModelPort& port, const Declared& declared) {
   const auto suits = [](std::int64_t wanted, std::int64_t size) {
     return wanted < 0 || wanted == size;
@@ -35,8 +47,8 @@ Tensor checked_input(const Tensor& given, const ModelPort& port, const Declared&
   const Shape& shape = given.shape();
   if (declared.shape &&
       !std::equal(port.shape.begin(), port.shape.end(), shape.begin(), shape.end(), suits)) {
-    refuse("input '{}' must have shape {}, got {}", port.name, declared_shape(port),
-           shape_text(shape));
+    refuse("input '{}' must have shape {}, got {}{}", port.name, declared_shape(port),
+           shape_text(shape), image_advice(shape, port.shape));
   }
   if (!declared.dtype) return widened(given);
   if (ops::is_plain(given) && (is_float(port.dtype) || !is_float(given.dtype()))) {
@@ -219,22 +231,6 @@ std::vector<Tensor> call_uncut(const Model& model, const std::vector<Tensor>& in
     refuse("{}, so the model cannot be part of this operator; call the model by itself",
            need.what());
   }
-}
-
-bool ends_in_softmax(const Model& model) {
-  constexpr std::array<std::string_view, 8> kKeepValues{
-      "Cast", "Dropout", "Flatten", "Identity", "Reshape", "Squeeze", "Transpose", "Unsqueeze"};
-  const Network& network = *detail::Access::state(model).network;
-  std::string_view value = network.outputs.front().name;
-  for (auto node = network.nodes.rbegin(); node != network.nodes.rend(); ++node) {
-    if (node->outputs.front() != value) continue;
-    if (node->inputs.empty() ||
-        std::find(kKeepValues.begin(), kKeepValues.end(), node->op) == kKeepValues.end()) {
-      return node->op == "Softmax";
-    }
-    value = node->inputs.front();
-  }
-  return false;
 }
 
 }  // namespace pixweld::onnx

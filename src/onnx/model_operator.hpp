@@ -13,7 +13,4 @@ std::vector<Tensor> call_uncut(const Model& model, const std::vector<Tensor>& in
 /// The model with these optional inputs as inputs, after its own.
 Model with_optional_inputs(const Model& model, const std::vector<std::string>& names);
 
-/// Whether the first output is a Softmax's result, perhaps reshaped, transposed or cast.
-bool ends_in_softmax(const Model& model);
-
 }  // namespace pixweld::onnx

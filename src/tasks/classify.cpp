@@ -3,7 +3,7 @@
 
 #include "base/check.hpp"
 #include "io/labels.hpp"
-#include "onnx/model_operator.hpp"
+#include "onnx/traits.hpp"
 #include "ops/image/geometry/resize.hpp"
 #include "ops/image/statistics/planes.hpp"
 #include "pixweld/color_ops.hpp"

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import cv2
 import numpy as np
 import pytest
@@ -11,6 +13,7 @@ from classifier_support import (
     scaled_and_cropped,
 )
 from image_support import random_image
+from onnxruntime.quantization import QuantFormat, quantize_static
 
 import pixweld as pw
 
@@ -61,6 +64,19 @@ class TestModels:
     @pytest.mark.parametrize("softmax", [False, True])
     def test_softmax_is_applied_once(self, make_model, softmax):
         assert_top(pw.classify(PHOTO, make_model(softmax=softmax)), imagenet_probabilities(PHOTO))
+
+    @pytest.mark.parametrize("form", ["QDQ", "QOperator"])
+    def test_a_quantised_softmax_is_not_repeated(self, form, tmp_path):
+        prepared = pw.normalize(pw.resize(PHOTO, width=14, height=14), mean=127, std=64)
+        feeds = iter([{"image": pw.to_nchw(prepared).numpy()}])
+        quantize_static(
+            save_classifier(tmp_path / "net.onnx", softmax=True),
+            tmp_path / "int8.onnx",
+            SimpleNamespace(get_next=lambda: next(feeds, None)),
+            quant_format=QuantFormat[form],
+        )
+        best = pw.classify(PHOTO, pw.Model(tmp_path / "int8.onnx")).scores.numpy()[0]
+        assert best == pytest.approx(imagenet_probabilities(PHOTO).max(), abs=0.02)
 
     @pytest.mark.parametrize(
         ("shape", "width", "height"),

@@ -8,6 +8,7 @@ import onnx
 import pytest
 from classifier_support import imagenet_probabilities, save_classifier, weights
 from cli_support import Shell
+from onnx_graphs import parse
 from PIL import Image
 
 import pixweld as pw
@@ -68,6 +69,40 @@ def test_the_model_runs_on_batches(paths: list[Path], tmp_path: Path, host: str)
     net = pw.Model(model.SerializeToString())
     share = pw.compile(lambda image: net(pw.cast(image[0, :1, :1] * 0, "float32")))
     assert [result.numpy().item() for result in share.map(paths, batch=4)] == [0.25] * len(paths)
+
+
+@pytest.mark.parametrize(
+    "statistic",
+    [
+        "s = ReduceMax(x)",
+        "a = Constant<value_ints = [0, 1]>() s = ReduceMean(x, a)",
+        "q, s, z = DynamicQuantizeLinear(x)",
+    ],
+)
+def test_no_file_affects_another(statistic: str, paths: list[Path], host: str) -> None:
+    model = parse(f"net (float[n, 3] x) => (float[n, 3] y) {{ {statistic} y = Div(x, s) }}")
+    net = pw.Model(model.SerializeToString())
+    scale = pw.compile(lambda image: net(pw.cast(image[0, :1], "float32")))
+    for index, result in enumerate(scale.map(paths, batch=4)):
+        np.testing.assert_allclose(result.numpy(), scale(photograph(index)).numpy(), rtol=1e-6)
+
+
+@pytest.mark.parametrize("std", [255, (255, 255, 255)])
+@pytest.mark.parametrize("mode", ["L", "LA", "RGBA"])
+def test_the_advice_for_other_channels_works(
+    mode: str, std: Any, paths: list[Path], tmp_path: Path, host: str
+) -> None:
+    model = pw.Model(save_classifier(tmp_path / "net.onnx", OPEN))
+
+    def embed(image: pw.Tensor) -> pw.Tensor:
+        return model(pw.to_nchw(pw.normalize(pw.resize(image, width=14, height=14), 0, std)))
+
+    image = Image.fromarray(photograph(0)).convert(mode)
+    image.save(paths[0])
+    assert "to_rgb" in str(next(pw.compile(embed).map(paths[:1])))
+    mended = next(pw.compile(lambda image: embed(pw.to_rgb(image))).map(paths[:1]))
+    expected = embed(pw.asarray(np.asarray(image.convert("RGB"))))
+    np.testing.assert_allclose(np.asarray(mended), expected.numpy(), atol=1e-5)
 
 
 def fix_the_batch_inside(model: onnx.ModelProto) -> None:

@@ -74,8 +74,10 @@ ir::Expr Image::per_channel(std::string_view name, const Tensor& values,
   const bool fits = values.size() == 1 || (values.size() == channels_ &&  //
                                            values.shape().back() == channels_);
   if (!fits) {
-    refuse("{} must have one value or one for each channel (the image has {}), got the shape {}",
-           name, channels_, shape_text(values.shape()));
+    refuse("{} must have one value or one for each channel (the image has {}), got the shape {}{}",
+           name, channels_, shape_text(values.shape()),
+           values.shape() == Shape{3} && channels_ <= 4 ? "; to_rgb gives any image three channels"
+                                                        : "");
   }
   ir::Indices at(values.shape().size(), ir::Expr(0));
   if (values.size() > 1) at.back() = channel;
