@@ -127,6 +127,10 @@ class Replay {
     if (metadata_entry(file, saved::kChecksum) != saved::checksum(file)) {
       refuse("the file is damaged, or was changed after it was saved: its checksum is wrong");
     }
+    for (const ModelPort& input : inputs_) {
+      takes_grey_.push_back(input.shape.size() == 3 && erases(Trait::kChannels, input.name));
+      takes_any_depth_.push_back(erases(Trait::kDepth, input.name));
+    }
     for (Step& step : steps_) embed_models(step, file);
     for (const auto& [name, weight] : file.weights) {
       if (!models_.contains(name))
@@ -166,6 +170,38 @@ class Replay {
     std::vector<std::pair<std::size_t, std::string>> operands{};
     std::vector<std::string> outputs{};
   };
+
+  /// How photographs differ, apart from their sizes.
+  enum class Trait : std::uint8_t { kChannels, kDepth };
+
+  /// Whether all that reads the image makes this trait the same for every image, as to_rgb does for
+  /// the channels and to_u8 for the depth. `further` allows for the other of those two before it.
+  [[nodiscard]] bool erases(Trait trait, const std::string& image, bool further = true) const {
+    const auto suits = [&](const Step& step, std::size_t place) {
+      if (step.op == nullptr || place != 0) return false;
+      const OperatorInfo& info = step.op->info;
+      if (info.name == "classify" || info.name == "detect") {
+        // These are in the image's own units.
+        const auto is_statistic = [&](const auto& operand) {
+          const std::string& parameter = info.parameters[operand.first].name;
+          return parameter == "mean" || parameter == "std";
+        };
+        return trait == Trait::kChannels || std::ranges::none_of(step.operands, is_statistic);
+      }
+      if (info.name != "to_rgb" && info.name != "to_u8") return false;
+      return (info.name == "to_rgb") == (trait == Trait::kChannels) ||
+             (further && step.outputs.size() == 1 && erases(trait, step.outputs[0], false));
+    };
+    bool is_read = false;
+    for (const Step& step : steps_) {
+      for (const auto& [place, name] : step.operands) {
+        if (name != image) continue;
+        if (!suits(step, place)) return false;
+        is_read = true;
+      }
+    }
+    return is_read;
+  }
 
   void add(const onnx::Node& node, const onnx::Network& file) {
     const bool one_result = node.outputs.size() == 1;
@@ -226,12 +262,14 @@ class Replay {
         refuse("input '{}' must be a number, got shape {}", port.name, shape_text(type.shape));
       return type.plain && is_float(port.dtype) && !is_float(type.dtype) ? given * 1.0 : given;
     }
-    if (type.dtype != port.dtype || type.shape.size() != port.shape.size()) {
-      refuse("input '{}' must be {} with {} axes, as when the pipeline was saved, got {} {}",
+    const bool is_grey = type.shape.size() == 2 && port.shape.size() == 3;
+    if ((type.dtype != port.dtype && !takes_any_depth_[position]) ||
+        (type.shape.size() != port.shape.size() && !(is_grey && takes_grey_[position]))) {
+      refuse("input '{}' must be {} with {} axes, as when the pipeline was saved, got {} {}{}",
              port.name, dtype_name(port.dtype), port.shape.size(), dtype_name(type.dtype),
-             shape_text(type.shape));
+             shape_text(type.shape), is_grey ? "; to_rgb gives any image three channels" : "");
     }
-    for (std::size_t axis = 0; axis < port.shape.size(); ++axis) {
+    for (std::size_t axis = 0; axis < type.shape.size(); ++axis) {
       if (port.shape[axis] < 0 || given.shape()[axis] == port.shape[axis]) continue;
       refuse(
           "input '{}' must have size {} on axis {}, got shape {}: the saved function depends on "
@@ -263,6 +301,8 @@ class Replay {
   std::vector<ModelPort> inputs_;
   std::vector<ModelPort> outputs_;
   std::vector<bool> is_number_;
+  std::vector<bool> takes_grey_;
+  std::vector<bool> takes_any_depth_;
   Values constants_;
   std::map<std::string, Model> models_;
   std::vector<Step> steps_;

@@ -273,3 +273,28 @@ def test_refusals_write_nothing(host: str, file: Path, tmp_path: Path) -> None:
         pw.compile(pw.gray).save(tmp_path / "absent" / "saved.onnx", FRAME)
     assert list(tmp_path.iterdir()) == [file]
     assert file.read_text() == "kept"
+
+
+@pytest.mark.parametrize(
+    ("reader", "takes_grey", "takes_16_bits"),
+    [
+        (lambda image, model: pw.to_u8(pw.to_rgb(image)) * 2, True, True),
+        (lambda image, model: pw.to_rgb(pw.to_u8(image)) * 2, True, True),
+        (lambda image, model: pw.to_rgb(image) * 2, True, False),
+        (lambda image, model: pw.to_u8(image) * 2, False, True),
+        (lambda image, model: pw.to_u8(pw.to_rgb(image)) + pw.max(image), False, False),
+        (lambda image, model: pw.classify(image, model).scores, True, True),
+        (lambda image, model: pw.classify(image, model, mean=127, std=128).scores, True, False),
+    ],
+)
+def test_photographs_of_other_kinds(
+    reader: Callable[..., Any], takes_grey: bool, takes_16_bits: bool, file: Path, host: str
+) -> None:
+    model = pw.Model(save_classifier(file.with_name("net.onnx")))
+    loaded = reloaded(file, lambda image: reader(image, model), FRAME)
+    for image, taken in (OTHER[..., 0], takes_grey), (OTHER * np.uint16(257), takes_16_bits):
+        if taken:
+            assert_same(loaded(image), reader(pw.asarray(image), model))
+        else:
+            with pytest.raises(pw.InputError, match="as when the pipeline was saved"):
+                loaded(image)
