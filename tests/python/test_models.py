@@ -117,9 +117,12 @@ EXPORTS = [
 NAMES = [
     *(f"light_{name}" for name in LIGHT),
     *(f"traced_{name}" for name in EXPORTS),
-    # With PyTorch 2.10 this exporter gives sibling convolutions one bias of the wrong size, and
-    # writes ConvNeXt's as_strided as a Loop over sequences, which is refused.
-    *(f"dynamo_{name}" for name in ("efficientnet_b0", "mobilenet_v3_large", "vit_b_16")),
+    # With PyTorch 2.10 this exporter gives the others' sibling convolutions one bias of the wrong
+    # size.
+    *(
+        f"dynamo_{name}"
+        for name in ("efficientnet_b0", "mobilenet_v3_large", "convnext_tiny", "vit_b_16")
+    ),
 ]
 TOLERANCES = {"fp32": 1e-4, "fp16": 1e-2}
 
