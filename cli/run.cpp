@@ -1,4 +1,5 @@
 // pixweld run: one chain, compiled once, over any number of files.
+#include <algorithm>
 #include <cstdio>
 
 #include "chain.hpp"
@@ -7,6 +8,7 @@
 #include "detections.hpp"
 #include "json.hpp"
 #include "messages.hpp"
+#include "pixweld/color_ops.hpp"
 #include "pixweld/file_results.hpp"
 #include "pixweld/io.hpp"
 #include "pixweld/pipeline.hpp"
@@ -39,6 +41,14 @@ Json flat_values(const Tensor& tensor) {
     default:
       return values_as<std::int64_t>(tensor, DType::kInt64);
   }
+}
+
+bool has_alpha(const Tensor& image) { return image.rank() > 2 && image.shape().back() % 2 == 0; }
+
+bool takes_one_image(const Model& model) {
+  return std::ranges::any_of(model.inputs(), [](const ModelPort& input) {
+    return input.shape.size() == 4 && input.shape[0] == 1;
+  });
 }
 
 class Run {
@@ -99,6 +109,12 @@ class Run {
       }
     }
     if (request_.batch == 0) return;
+    const std::vector<Model> models = chain_.models();
+    if (request_.batch > 1 && !models.empty() && takes_one_image(models.front())) {
+      print_error(
+          "note: the model's batch size is fixed at 1, so it runs on one file at a time; export it "
+          "with an open batch size");
+    }
     batches_ = pipeline_.map(std::move(wanted), {.batch = request_.batch, .read = read_input});
   }
 
@@ -166,7 +182,9 @@ class Run {
     const Findings findings = detection_report_->read(results);
     std::string heading = input;
     if (destination_) {
-      const Tensor image = chain_.before_last({source.has_value() ? source : read_input(input)})[0];
+      Tensor image = chain_.before_last({source.has_value() ? source : read_input(input)})[0];
+      if (has_extension(destination_->path_for(input), {".jpg", ".jpeg"}) && has_alpha(image))
+        image = to_rgb(image);
       eval({image}, request_.compile);
       destination_->put(input, draw_findings(image, findings), image.rank() == 4);
       record["output"] = destination_->path_for(input);

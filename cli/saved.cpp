@@ -62,10 +62,13 @@ Tensor as_saved(const Model& model, const ModelPort& port, const Tensor& input) 
 Shape example_shape(const Model& model, const ModelPort& port) {
   std::istringstream sizes(entry(model, "input." + port.name));
   Shape shape = port.shape;
-  for (std::int64_t& size : shape) {
+  // A network of convolutions cannot take a single pixel.
+  constexpr std::int64_t kUsualSide = 224;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     std::int64_t saved = 0;
     sizes >> saved;
-    if (size < 0) size = std::max<std::int64_t>(saved, 1);
+    if (saved < 1) saved = shape.size() == 4 && axis > 0 ? kUsualSide : 1;
+    if (shape[axis] < 0) shape[axis] = saved;
   }
   return shape;
 }

@@ -19,7 +19,8 @@ std::vector<std::string> final_labels(const Chain& chain);
 /// The tensor as a plain number, if the pipeline was saved with one for this input.
 Tensor as_saved(const Model& model, const ModelPort& port, const Tensor& input);
 
-/// The input's shape when the pipeline was saved; for another model, 1 for each open size.
+/// The input's shape when the pipeline was saved. For another model an open size is 1, or 224 for
+/// the sides of an image.
 Shape example_shape(const Model& model, const ModelPort& port);
 
 }  // namespace pixweld::cli

@@ -127,3 +127,10 @@ def test_a_full_disk_is_a_system_failure(program):
         done = subprocess.run([program, "ops"], stdout=full, stderr=subprocess.PIPE, check=False)
     assert done.returncode == 1
     assert done.stderr.startswith(b"pixweld: cannot write")
+
+
+def test_open_image_sizes_get_a_usual_value(shell):
+    pooling = "net (float[n, 3, h, w] x) => (float[n, 3, ?, ?] y) {"
+    pooling += " y = MaxPool<kernel_shape = [4, 4], strides = [4, 4]>(x) }"
+    onnx.save(onnx.parser.parse_model(f"{HEADER} {pooling}"), "open.onnx")
+    assert shell.json("explain", "open.onnx")[0]["kernels"]

@@ -198,6 +198,11 @@ def test_command_line(host: str, program: Path, tmp_path: Path) -> None:
     np.testing.assert_array_equal(Image.open(tmp_path / "out.png"), drawn.numpy())
     assert "90.00%  (100, 50) to (200, 100)  cat" in shell("run", "in.png", "-e", chain).stdout
 
+    Image.fromarray(IMAGE).convert("RGBA").save(tmp_path / "alpha.png")
+    for name in ("in", "alpha"):
+        shell("run", f"{name}.png", "-e", chain, "-o", f"{name}.jpg")
+    assert (tmp_path / "alpha.jpg").read_bytes() == (tmp_path / "in.jpg").read_bytes()
+
     np.save(tmp_path / "batch.npy", np.stack([IMAGE, IMAGE]))
     lines = shell.json(
         "run", "batch.npy", "-e", "detect(fixed.onnx, min_score=0.95)", "-o", "o.npy"

@@ -182,6 +182,15 @@ def test_a_folder_is_embedded(paths: list[Path], program: Path, tmp_path: Path, 
     assert "--batch" in shell.refusal("run", "photos", "-e", chain, "--batch", 0)
 
 
+@pytest.mark.parametrize("declared", [1, "n"])
+def test_a_fixed_batch_size_is_pointed_out(
+    declared: Any, paths: list[Path], program: Path, tmp_path: Path, host: str
+) -> None:
+    save_classifier(tmp_path / "net.onnx", (declared, 3, 14, 14))
+    done = Shell(program, tmp_path)("run", paths[0], "-e", "classify(net.onnx)", "--batch=4")
+    assert ("one file at a time" in done.stderr) == (declared == 1)
+
+
 def test_classify_takes_batches(
     paths: list[Path], program: Path, tmp_path: Path, host: str
 ) -> None:
