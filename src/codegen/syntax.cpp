@@ -59,8 +59,12 @@ std::string conversion(const Expr& expr, int lanes, const std::string& a) {
   if (to == DType::kFloat16)
     return fmt::format("round_to_half{}({})", lanes, convert(from, DType::kFloat32, lanes, a));
   if (!is_float(from) || is_float(to)) return convert(from, to, lanes, a);
+  // With 64 bits on either side, NVIDIA's conversion of NaN gives the top bit instead of 0.
+  const bool is_wide = dtype_size(from) == 8 || dtype_size(to) == 8;
+  const std::string number =
+      is_wide ? fmt::format("({0}) == ({0}) ? ({0}) : ({1})0", a, value_type(from, lanes)) : a;
   return fmt::format("convert_{}_sat{}({})", value_type(to, lanes),
-                     expr->op == Op::kSaturate ? "_rte" : "", a);
+                     expr->op == Op::kSaturate ? "_rte" : "", number);
 }
 
 // A lane at a time: in PoCL 3.1's vector fmod, one lane's infinity or NaN can spoil another's
