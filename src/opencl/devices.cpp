@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cstdlib>
 
 #include "base/check.hpp"
 #include "base/environment.hpp"
@@ -186,10 +187,20 @@ Description describe(cl_platform_id platform, cl_device_id device, int index) {
   return result;
 }
 
+/// Some loaders cut their list of drivers up where it lies, in the environment, so that a child
+/// process would find only the first. This puts it together again.
+std::vector<cl_platform_id> find_platforms() {
+  char* const drivers = std::getenv("OCL_ICD_FILENAMES");  // NOLINT(concurrency-mt-unsafe)
+  const std::string whole = drivers != nullptr ? drivers : "";
+  auto platforms = query_list<cl_platform_id>(functions().clGetPlatformIDs);
+  if (drivers != nullptr && whole != drivers) std::ranges::copy(whole, drivers);
+  return platforms;
+}
+
 std::vector<Description> find_devices() {
   std::vector<Description> found;
   if (!has_loader()) return found;
-  for (cl_platform_id platform : query_list<cl_platform_id>(functions().clGetPlatformIDs)) {
+  for (cl_platform_id platform : find_platforms()) {
     const auto query = [&](cl_uint size, cl_device_id* ids, cl_uint* count) {
       return functions().clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, size, ids, count);
     };
