@@ -63,6 +63,15 @@ struct Explanation {
 /// The explanation as a table for people.
 std::string to_string(const Explanation& explanation);
 
+/// One device's part in a call that several devices share.
+struct DeviceShare {
+  std::string device;
+  /// Its part of the work, from 0 to 1. A device that was left out of the call has 0.
+  double share = 0;
+  /// How long it worked on that part, transfers included. 0 where the call didn't wait for it.
+  double milliseconds = 0;
+};
+
 /// A function of tensors, traced once for each set of input shapes and compiled as one graph.
 /// Any number of threads may call one pipeline.
 class Pipeline {
@@ -103,6 +112,9 @@ class Pipeline {
   [[nodiscard]] Explanation explain(const std::vector<Tensor>& inputs) const;
   /// The name of the device that it runs on: "host" for the host executor.
   [[nodiscard]] std::string device() const;
+  /// Each device's part in the latest call, in the order of a name such as "cpu+gpu". Empty before
+  /// the first call, and for a pipeline on one device.
+  [[nodiscard]] std::vector<DeviceShare> shares() const;
   /// The tensor with its values on this pipeline's device, so that calls transfer nothing. One
   /// that is too large for the device's buffers stays in host memory, and runs in bands.
   [[nodiscard]] Tensor upload(const Tensor& tensor) const;

@@ -86,6 +86,7 @@ struct Pipeline::State {
 
   std::mutex latest_mutex;
   Served latest;
+  std::vector<DeviceShare> shares;
   Function function;
   CompileOptions options;
   api::Traces traces{512};
@@ -193,6 +194,11 @@ TuneReport tune(const Pipeline& pipeline, const std::vector<Tensor>& inputs,
 
 std::string Pipeline::device() const {
   return api::select_device(state_->options.device).info().name;
+}
+
+std::vector<DeviceShare> Pipeline::shares() const {
+  const std::lock_guard lock(state_->latest_mutex);
+  return state_->shares;
 }
 
 Tensor Pipeline::upload(const Tensor& tensor) const {
