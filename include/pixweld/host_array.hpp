@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <memory>
 #include <string>
 
@@ -24,5 +25,9 @@ struct HostArray {
 /// read in place by the others. An empty `device` is the default one. Other devices can use the
 /// array as they do any memory.
 HostArray empty(const Shape& shape, DType dtype, const std::string& device = "");
+
+/// Waits for the tensor, and gives its values in row-major order, for as long as the pointer lives.
+/// Nothing is copied if they are in host memory, or on a device that shares it.
+std::shared_ptr<const std::byte> host_bytes(const Tensor& tensor);
 
 }  // namespace pixweld

@@ -17,6 +17,7 @@
 #include "pixweld/saving.hpp"
 #include "pixweld/statistics_ops.hpp"
 #include "pixweld/stencil.hpp"
+#include "pixweld/stream.hpp"
 #include "pixweld/tasks.hpp"
 #include "pixweld/tensor.hpp"
 #include "pixweld/tensor_ops.hpp"
