@@ -117,6 +117,16 @@ struct UnsharpOptions {
 /// (1 + amount) image - amount gaussian_blur(image, size).
 Tensor unsharp(const Tensor& image, const UnsharpOptions& options = {});
 
+struct ClarifyOptions {
+  std::int64_t radius = 15;
+  /// Left out, it is 0.5.
+  Tensor amount{};
+};
+
+/// Raises local contrast: image + amount w (image - box_blur(image, 2 radius + 1)), where w falls
+/// from 1 at mid-grey to 0 at black and white. Alpha is kept.
+Tensor clarify(const Tensor& image, const ClarifyOptions& options = {});
+
 struct HarrisOptions {
   /// The side of the window that gradients are summed over.
   std::int64_t block_size = 2;

@@ -38,6 +38,8 @@ struct KernelInfo {
   bool replayed = false;
   /// Whether its template and parameters come from the tuning table.
   bool tuned = false;
+  /// Whether it computes only the image's interior, while the host computes the border.
+  bool shares_border = false;
 };
 
 /// What a call runs, and where.

@@ -26,6 +26,7 @@ struct LoadOptions {
   std::optional<Precision> precision{};
   std::vector<std::string> disable{};
   std::string tuning_table{};
+  bool shared_borders = false;
 };
 
 /// Reads what Pipeline::save() wrote, or any other ONNX model. To see its inputs, outputs and

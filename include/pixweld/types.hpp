@@ -49,6 +49,9 @@ struct CompileOptions {
   /// The file of tuning results to use. Empty means PIXWELD_TUNING_TABLE, or the user's own table
   /// in the cache folder when that is unset.
   std::string tuning_table{};
+  /// Has the device compute only the interior of each stencil, while the host computes its border
+  /// in the same buffer. A device without fine-grained shared virtual memory is refused.
+  bool shared_borders = false;
 };
 
 }  // namespace pixweld

@@ -63,6 +63,15 @@ struct Program {
   std::string source;
 };
 
+/// The border of an image whose interior a launch computes. The host writes it at the same time.
+struct HostBorder {
+  /// In order. Their buffer 0 is the image, and the next ones are those that it is made from; all
+  /// these are the plan's `buffers`. The rest are stages, which only the host has.
+  std::vector<FlatMap> maps;
+  std::vector<int> buffers;
+  std::vector<Expr> stage_bytes;
+};
+
 struct Launch {
   int program = 0;
   /// The kernel takes these buffers, then these scalars, which are expressions of the parameters
@@ -73,6 +82,8 @@ struct Launch {
   /// and their size, which the kernel requires. Both have one to three dimensions.
   Extents groups;
   Shape group_size;
+  /// Null unless the kernel leaves the border to the host.
+  std::shared_ptr<const HostBorder> border{};
 };
 
 struct Step {
@@ -122,6 +133,8 @@ struct Plan {
   /// Why entries of the tuning table were not used.
   std::vector<std::string> tuning_notes{};
   bool out_of_order = false;
+  /// Whether launches were asked to leave their borders to the host.
+  bool shares_borders = false;
 };
 
 }  // namespace pixweld::ir

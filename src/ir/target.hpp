@@ -44,6 +44,8 @@ struct Target {
   bool has_int64 = true;
   /// Whether the compiler is Clang, whose vector built-ins are faster than a CPU driver's own.
   bool has_clang_vectors = false;
+  /// Whether the host may write some bytes of a buffer while a kernel writes others.
+  bool has_fine_grained_svm = false;
   MatrixUnits matrix_units = MatrixUnits::kNone;
   /// What a kernel that uses them can have, which may be more than the driver reports.
   std::int64_t matrix_local_bytes = 0;

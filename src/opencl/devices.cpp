@@ -10,6 +10,7 @@
 #include "base/environment.hpp"
 #include "opencl/command_buffer.hpp"
 #include "opencl/loader.hpp"
+#include "opencl/svm.hpp"
 
 namespace pixweld::opencl {
 namespace {
@@ -98,6 +99,7 @@ ir::Target describe_target(cl_device_id device, bool is_cpu) {
       text(device, CL_DEVICE_PROFILE) == "FULL_PROFILE" || contains(extensions, "cles_khr_int64");
   target.has_sub_groups =
       contains(extensions, "cl_khr_subgroups") || contains(extensions, "cl_intel_subgroups");
+  target.has_fine_grained_svm = has_fine_grained_svm(device);
   target.matrix_local_bytes = target.local_memory_bytes;
   if (is_cpu) set_vector_lanes(target, processor_lanes(device));
   return target;

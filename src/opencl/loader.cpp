@@ -42,6 +42,8 @@ std::optional<Functions> load() {
 #undef PIXWELD_FIND
   if (!complete) return std::nullopt;
   find(library, "clGetExtensionFunctionAddressForPlatform", table.find_extension);
+  find(library, "clSVMAlloc", table.svm_allocate);
+  find(library, "clSVMFree", table.svm_free);
   pthread_atfork(nullptr, nullptr, [] { process().forked = true; });
   return table;
 }

@@ -51,6 +51,9 @@ struct Functions {
 #undef PIXWELD_DECLARE
   /// clGetExtensionFunctionAddressForPlatform, from OpenCL 1.2. It may be null.
   void*(CL_API_CALL* find_extension)(cl_platform_id, const char*) = nullptr;
+  /// clSVMAlloc and clSVMFree, from OpenCL 2.0. Both may be null.
+  void*(CL_API_CALL* svm_allocate)(cl_context, cl_bitfield, std::size_t, cl_uint) = nullptr;
+  void(CL_API_CALL* svm_free)(cl_context, void*) = nullptr;
 };
 
 /// Whether this machine has an OpenCL loader.

@@ -27,6 +27,8 @@ struct Counters {
   Counter replays;
   /// Steps that the host runs inside a plan for a device.
   Counter host_steps;
+  /// Borders that the host computed beside a launch.
+  Counter shared_borders;
   Counter bytes_copied;
   /// Those of them that the host also copied, to or from pinned memory.
   Counter bytes_staged;
