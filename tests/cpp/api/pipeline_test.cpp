@@ -184,6 +184,9 @@ class CrampedDevice : public runtime::Device {
   std::shared_ptr<const Storage> upload(const std::shared_ptr<const Storage>& storage) override {
     return storage;
   }
+  std::shared_ptr<HostData> allocate_on_host(std::size_t size) override {
+    return runtime::host_device().allocate_on_host(size);
+  }
   std::shared_ptr<const runtime::Executable> load(std::shared_ptr<const ir::Plan> plan) override {
     if (std::stoi(plan->steps.at(0).name) > 64) throw runtime::GroupTooLarge("too large", 64);
     return runtime::host_device().load(std::make_shared<const ir::Plan>());
