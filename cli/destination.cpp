@@ -27,8 +27,8 @@ Destination::Destination(std::string pattern, const std::vector<std::string>& in
     reject("{}: the output is a folder; name the files in it, as in -o '{}'", pattern_,
            (fs::path(pattern_) / "{stem}.png").string());
   }
-  if (!has_extension(pattern_, {".png", ".jpg", ".jpeg", ".npy"})) {
-    reject("{}: the output's name must end in .png, .jpg, .jpeg or .npy", pattern_);
+  if (!has_extension(pattern_, {".png", ".jpg", ".jpeg", ".exr", ".npy"})) {
+    reject("{}: the output's name must end in .png, .jpg, .jpeg, .exr or .npy", pattern_);
   }
   if (const std::string folder = fs::path(pattern_).parent_path().string();
       !names_each_input(pattern_) && !folder.empty() && !is_folder(folder)) {

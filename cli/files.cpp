@@ -36,17 +36,18 @@ std::vector<std::string> list_folder(const std::string& folder) {
     // Such as the "._cat.jpg" that macOS leaves beside a picture.
     if (entry.path().filename().string().starts_with('.')) continue;
     const std::string path = entry.path().string();
-    if (has_extension(path, {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".npy"}) &&
+    if (has_extension(path, {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".exr", ".hdr", ".npy"}) &&
         !is_folder(path)) {
       files.push_back(path);
     } else {
       ++others;
     }
   }
-  if (files.empty()) reject("{}: the folder has no JPEG, PNG or .npy files directly in it", folder);
+  if (files.empty())
+    reject("{}: the folder has no JPEG, PNG, HDR or .npy files directly in it", folder);
   if (others > 0) {
-    print_error(fmt::format("note: {}: left out {} not named as JPEG, PNG or .npy files", folder,
-                            counted(others, "item")));
+    print_error(fmt::format("note: {}: left out {} not named as JPEG, PNG, HDR or .npy files",
+                            folder, counted(others, "item")));
   }
   std::ranges::sort(files);
   return files;

@@ -10,10 +10,11 @@
 
 namespace pixweld {
 
-/// A JPEG or PNG file, turned upright by its EXIF orientation.
+/// A JPEG, PNG, OpenEXR or Radiance file, turned upright by its EXIF orientation.
 ///
-/// Grey is [H, W]. Grey with alpha, RGB and RGBA are [H, W, C]. A 16-bit PNG is uint16, and all
-/// else uint8. An image of more than 2^28 pixels is refused.
+/// Grey is [H, W]. Grey with alpha, RGB and RGBA are [H, W, C]. A 16-bit PNG is uint16, OpenEXR is
+/// float16 or float32 as stored, Radiance is float32, and all else uint8. An image of more than
+/// 2^28 pixels is refused.
 Tensor read_image(const std::string& path);
 /// The same, from a file's bytes.
 Tensor read_image(std::span<const std::byte> bytes);
@@ -23,8 +24,8 @@ struct WriteImageOptions {
   int quality = 95;
 };
 
-/// Writes PNG (uint8 or uint16, 1 to 4 channels) or JPEG (uint8, 1 or 3 channels), as the path's
-/// extension says.
+/// Writes PNG (uint8 or uint16, 1 to 4 channels), JPEG (uint8, 1 or 3 channels) or OpenEXR (float16
+/// or float32, 1 to 4 channels), as the path's extension says.
 void write_image(const std::string& path, const Tensor& image,
                  const WriteImageOptions& options = {});
 

@@ -3,6 +3,17 @@ pixweld_layer(io USES base)
 find_package(JPEG REQUIRED)
 find_package(PNG REQUIRED)
 
+# Debian has no archives of OpenEXR, so the portable build goes without it.
+if(NOT PIXWELD_PORTABLE)
+  find_package(OpenEXR 3 CONFIG QUIET)
+endif()
+if(OpenEXR_FOUND)
+  target_link_libraries(pixweld_io PRIVATE OpenEXR::OpenEXR)
+  set_source_files_properties(exr.cpp PROPERTIES COMPILE_DEFINITIONS PIXWELD_HAS_OPENEXR)
+else()
+  message(STATUS "Building without OpenEXR")
+endif()
+
 if(NOT PIXWELD_PORTABLE)
   target_link_libraries(pixweld_io PRIVATE JPEG::JPEG PNG::PNG)
   return()

@@ -3,7 +3,7 @@
 #include <array>
 
 #include "base/check.hpp"
-#include "io/codec.hpp"
+#include "io/hdr_codecs.hpp"
 
 namespace pixweld::io {
 namespace {
@@ -22,8 +22,8 @@ constexpr std::array kOtherFormats{
     Signature{4, "ftyphei", "a HEIC image"},     Signature{4, "ftyp", "a video or a HEIF image"},
     Signature{0, "GIF8", "a GIF image"},         Signature{0, "BM", "a BMP image"},
     Signature{0, "II*\0"sv, "a TIFF image"},     Signature{0, "MM\0*"sv, "a TIFF image"},
-    Signature{0, "v/1\x01", "an OpenEXR image"}, Signature{0, "\x93NUMPY", "a NumPy array"},
-    Signature{0, "\x1f\x8b", "gzip data"},       Signature{0, "PK\x03\x04", "a zip archive"},
+    Signature{0, "\x93NUMPY", "a NumPy array"},  Signature{0, "\x1f\x8b", "gzip data"},
+    Signature{0, "PK\x03\x04", "a zip archive"},
 };
 
 Layout layout_of(const Array& image) {
@@ -58,13 +58,15 @@ Array decode_image(Bytes bytes) {
   const std::string_view start = as_text(bytes);
   if (start.starts_with("\xff\xd8")) return decode_jpeg(bytes);
   if (start.starts_with("\x89PNG")) return decode_png(bytes);
+  if (start.starts_with("v/1\x01")) return decode_exr(bytes);
+  if (start.starts_with("#?")) return decode_radiance(bytes);
   if (start.empty()) refuse("the file is empty");
   for (const Signature& other : kOtherFormats) {
     if (start.size() > other.offset && start.substr(other.offset).starts_with(other.bytes)) {
       refuse("the file holds {}; convert it to JPEG or PNG", other.format);
     }
   }
-  refuse("the file is not a JPEG or PNG image");
+  refuse("the file is not a JPEG, PNG, OpenEXR or Radiance image");
 }
 
 std::string encode_image(const Array& image, const std::string& extension, int quality) {
@@ -72,7 +74,8 @@ std::string encode_image(const Array& image, const std::string& extension, int q
   if (extension == ".jpg" || extension == ".jpeg") {
     return encode_jpeg(image, layout_of(image), quality);
   }
-  refuse("the name of an image file must end in .png, .jpg or .jpeg");
+  if (extension == ".exr") return encode_exr(image, layout_of(image));
+  refuse("the name of an image file must end in .png, .jpg, .jpeg or .exr");
 }
 
 }  // namespace pixweld::io

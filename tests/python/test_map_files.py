@@ -175,7 +175,7 @@ def test_a_folder_is_embedded(paths: list[Path], program: Path, tmp_path: Path, 
     chain = "resize(14, 14, antialias=true) | normalize(0, 255) | to_nchw | model(net.onnx)"
     shell = Shell(program, tmp_path)
     done = shell("run", "photos", "-e", chain, "--batch", 4, "-o", "all.npy", status=2)
-    assert "photos/2.png: the file is not a JPEG or PNG" in done.stderr
+    assert "photos/2.png: the file is not a JPEG, PNG" in done.stderr
     good = [0, 1, 3, 4, 5, 6, 7, 8]
     assert (tmp_path / "all.files.txt").read_text().split() == [f"photos/{i}.png" for i in good]
     assert_embeddings(np.load(tmp_path / "all.npy")[:, None], good)
