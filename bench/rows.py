@@ -13,6 +13,7 @@ from bench.harness import Job, Peer, Row, Work
 from bench.image_rows import CALL_ROW, FULL_SIZE, image_rows
 from bench.network_rows import NETWORK_ROWS, START_ROWS
 from bench.networks import MEAN, STD
+from bench.tonemap_rows import tonemap_rows
 
 _IMAGE_TOLERANCE = 1e-5
 _SIDE = 224
@@ -73,5 +74,6 @@ ROWS = [
     _preprocessing("preprocess-end-to-end", antialias=False, job=jobs.end_to_end),
     *START_ROWS,
     *image_rows(FULL_SIZE),
+    *tonemap_rows(FULL_SIZE),
     CALL_ROW,
 ]

@@ -21,5 +21,6 @@
 #include "pixweld/tasks.hpp"
 #include "pixweld/tensor.hpp"
 #include "pixweld/tensor_ops.hpp"
+#include "pixweld/tonemap.hpp"
 #include "pixweld/tuning.hpp"
 #include "pixweld/types.hpp"

@@ -5,6 +5,7 @@
 
 #include "graph/operator.hpp"
 #include "graph/operator_graph.hpp"
+#include "graph/requirements.hpp"
 #include "ir/graph.hpp"
 
 namespace pixweld::graph {
@@ -37,6 +38,8 @@ class Lowering {
   int origin = -1;
   /// Elements of constant Maps that constant_values() has worked out, by their loads.
   std::unordered_map<ir::Expr, ir::Expr> known_elements;
+  /// Those that depend on parameters.
+  std::vector<Requirement> requirements;
   /// Whether the first model is left out, with inputs in place of its results; and if that has
   /// happened, its call and the nodes that it was given.
   bool omits_model = false;

@@ -18,8 +18,14 @@ std::optional<std::int64_t> integer_literal(const Tensor& tensor) {
   return number && is_integer(number->dtype) ? std::optional(number->integer) : std::nullopt;
 }
 
-std::vector<TensorType> result_types(const Operator& op, std::vector<Argument> arguments) {
-  static auto& cache = *new LruCache<std::vector<TensorType>>(4096);
+/// What a lowering says about all calls with the same types.
+struct Signature {
+  std::vector<TensorType> results;
+  std::vector<Requirement> requirements;
+};
+
+Signature signature_of(const Operator& op, std::vector<Argument> arguments) {
+  static auto& cache = *new LruCache<Signature>(4096);
   Hasher hasher;
   hash_call(hasher, op, arguments);
   for_each_tensor(arguments, [&](const Tensor& tensor) {
@@ -39,7 +45,21 @@ std::vector<TensorType> result_types(const Operator& op, std::vector<Argument> a
   std::vector<TensorType> types;
   for (const Tensor& result : op.lower(Arguments(op.info, arguments)))
     types.push_back(type_of(result));
-  return cache.insert(key, types);
+  return cache.insert(key, {std::move(types), std::move(lowering.requirements)});
+}
+
+std::vector<TensorType> result_types(const Operator& op, const std::vector<Argument>& arguments) {
+  return signature_of(op, arguments).results;
+}
+
+void check_numbers(const std::vector<Requirement>& requirements, std::vector<Argument>& arguments) {
+  if (requirements.empty()) return;
+  std::vector<std::optional<ir::Scalar>> numbers;
+  for_each_tensor(arguments, [&](const Tensor& tensor) {
+    if (type_of(tensor).plain && !integer_literal(tensor))
+      numbers.push_back(detail::Access::state(tensor).source().number);
+  });
+  for (const Requirement& requirement : requirements) requirement.check(numbers);
 }
 
 std::vector<Tensor> omit_model(Lowering& lowering, const Operator& op,
@@ -94,7 +114,9 @@ std::vector<Tensor> record_call(const Operator& op, std::vector<Argument> argume
     refuse("a chain of more than {} operators is waiting; call eval() on a tensor along the way",
            kMaxDepth);
   }
-  call->results = result_types(op, arguments);
+  Signature signature = signature_of(op, arguments);
+  check_numbers(signature.requirements, arguments);
+  call->results = std::move(signature.results);
   call->arguments = std::move(arguments);
   std::vector<Tensor> results;
   for (const TensorType& type : call->results) {

@@ -117,6 +117,10 @@ class Translator {
         return cast(scope, expr->dtype, emit(scope, expr->operands[0]));
       case Op::kSaturate:
         return saturate(scope, expr->dtype, emit(scope, expr->operands[0]));
+      case Op::kBitCast:
+        // Between integers of one size, a conversion is a copy.
+        return compute(scope, set_.conversion(DType::kInt32, DType::kUint32), expr->dtype,
+                       {emit(scope, expr->operands[0])});
       case Op::kReduce:
         return reduce(scope, expr);
       default:

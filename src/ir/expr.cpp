@@ -205,6 +205,7 @@ Expr saturate(DType dtype, const Expr& a) {
 }
 
 Expr bit_cast(DType dtype, const Expr& a) {
+  if (is_constant(a)) return constant(convert(Op::kBitCast, dtype, a->value));
   return make_node({.op = Op::kBitCast, .dtype = dtype, .operands = {a}});
 }
 

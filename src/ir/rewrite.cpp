@@ -74,7 +74,8 @@ class Evaluator {
       }
       return total;
     }
-    expect(expr->op == Op::kCast || expr->op == Op::kSaturate, "there are no variables or loads");
+    expect(expr->op == Op::kCast || expr->op == Op::kSaturate || expr->op == Op::kBitCast,
+           "there are no variables or loads");
     return convert(expr->op, expr->dtype, operand(0));
   }
 

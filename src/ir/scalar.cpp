@@ -229,6 +229,11 @@ Scalar apply(Op op, const Scalar& a, const Scalar& b) {
 }
 
 Scalar convert(Op op, DType dtype, const Scalar& a) {
+  if (op == Op::kBitCast) {
+    std::array<std::byte, sizeof(double)> bytes{};
+    a.write(bytes.data());
+    return Scalar::read(dtype, bytes.data());
+  }
   if (is_float(a.dtype)) {
     return Scalar::of_real(dtype, op == Op::kSaturate ? std::nearbyint(a.real) : a.real);
   }

@@ -5,6 +5,7 @@
 #include "ops/image/geometry/operators.hpp"
 #include "ops/image/operators.hpp"
 #include "ops/image/statistics/operators.hpp"
+#include "ops/image/tone/tonemap.hpp"
 #include "ops/nn/operators.hpp"
 #include "ops/tensor/operators.hpp"
 
@@ -26,6 +27,7 @@ std::vector<const graph::Operator*> all_operators() {
     for (const graph::Operator& op : family()) all.push_back(&op);
   }
   all.push_back(&matmul_operator());
+  all.push_back(&tonemap_operator());
   return all;
 }
 

@@ -47,6 +47,7 @@ SPECIAL: dict[str, dict[str, Any]] = {
     "sobel": {"dy": 1},
     "split": {"sections": 2},
     "squeeze": {"x": REALS[None]},
+    "tonemap": {"image": REALS, "method": "reinhard", "exposure": 0.5},
     "warp_perspective": {"matrices": np.eye(3, dtype="float32")},
 }
 

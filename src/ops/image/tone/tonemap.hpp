@@ -1,0 +1,9 @@
+#pragma once
+
+#include "graph/operator.hpp"
+
+namespace pixweld::ops {
+
+const graph::Operator& tonemap_operator();
+
+}  // namespace pixweld::ops
