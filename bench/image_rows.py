@@ -24,6 +24,7 @@ _SAME_PICTURE, _SAME_EDGES = 0.05, 0.4
 _KERNEL = np.random.default_rng(0).dirichlet(np.ones(49)).reshape(7, 7).astype(np.float32)
 _TURN = np.array([[0.985, 0.174], [-0.174, 0.985]])
 _SQUARE = np.ones((5, 5), np.uint8)
+_MIDTONES = np.rint(255 * (1 - np.linspace(-1, 1, 256) ** 2)).astype(np.uint8)
 _MEAN, _STD = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
 _NETWORK_SIDE = 640
 
@@ -102,6 +103,28 @@ def _edges(cv: Calls, image: Any) -> Any:
 
 def _unsharp(cv: Calls, image: Any) -> Any:
     return cv("addWeighted", image, 1.5, cv("GaussianBlur", image, (7, 7), 0), -0.5, 0)
+
+
+def _clarify(cv: Calls, image: Any, radius: int) -> Any:
+    """In 8 and 16 bits, which is faster than floats and still within a level."""
+    weights = cv("cvtColor weights", cv("LUT", _gray(cv, image), _MIDTONES), cv.cv2.COLOR_GRAY2RGB)
+    mean = cv("blur", image, (2 * radius + 1,) * 2)
+    detail = cv("subtract", image, mean, dtype=cv.cv2.CV_16S)
+    change = cv("multiply", detail, weights, scale=0.5 / 255, dtype=cv.cv2.CV_16S)
+    return cv("add", image, change, dtype=cv.cv2.CV_8U)
+
+
+def _clarify_row(name: str, radius: int, size: Size, group: str) -> Row:
+    return _row(
+        name,
+        f"clarify with radius {radius}",
+        "RGB",
+        functools.partial(pw.clarify, radius=radius),
+        functools.partial(_clarify, radius=radius),
+        size=size,
+        group=group,
+        tolerance=_ONE_LEVEL,
+    )
 
 
 def _network_input(frame: pw.Tensor) -> pw.Tensor:
@@ -248,6 +271,7 @@ def _pipelines(size: Size) -> list[Row]:
             likeness=_SAME_EDGES,
         ),
         row("unsharp", "unsharp", "RGB", pw.unsharp, _unsharp),
+        _clarify_row("clarify", 15, size, "pipelines"),
         row(
             "harris",
             "Harris's response, over 3x3 blocks",
@@ -269,7 +293,12 @@ def _pipelines(size: Size) -> list[Row]:
 
 def image_rows(size: Size) -> list[Row]:
     odd = size[0] * 5 // 12, size[1] * 5 // 12
-    return [*_operators(size), *_pipelines(size), _resize("resize-2.4", "linear", size, odd, "")]
+    return [
+        *_operators(size),
+        *_pipelines(size),
+        _resize("resize-2.4", "linear", size, odd, ""),
+        *(_clarify_row(f"clarify-{radius}", radius, size, "") for radius in (50, 100, 300)),
+    ]
 
 
 # So little work that it shows the least a call costs, from Python, for pixweld and each peer.

@@ -22,6 +22,7 @@ Json kernels_json(const std::vector<KernelInfo>& kernels, bool with_source) {
                     {"after", kernel.after},
                     {"replayed", kernel.replayed},
                     {"tuned", kernel.tuned},
+                    {"shares_border", kernel.shares_border},
                     {"on_host", kernel.on_host}});
     if (!kernel.padding.empty()) list.back()["padding"] = kernel.padding;
     if (with_source) list.back()["source"] = kernel.source;

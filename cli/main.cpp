@@ -32,6 +32,9 @@ void add_common_options(CLI::App& app, Request& request) {
   app.add_option("--tuning-table", request.compile.tuning_table,
                  "The file of tuning results (default: PIXWELD_TUNING_TABLE, else the user's own)")
       ->type_name("PATH");
+  app.add_flag(
+      "--shared-borders", request.compile.shared_borders,
+      "Have the host compute each stencil's border while the device computes its interior");
   app.add_flag("--json", request.json, "Print JSON alone, one line for each item");
 }
 

@@ -110,11 +110,13 @@ void bind_options(nb::module_& module) {
       .value("fp16", Precision::kFp16);
   nb::class_<CompileOptions>(module, "CompileOptions")
       .def("__init__", [](CompileOptions* options, std::string device, Precision precision,
-                          std::vector<std::string> disable, const nb::bytes& tuning_table) {
+                          std::vector<std::string> disable, const nb::bytes& tuning_table,
+                          bool shared_borders) {
         new (options) CompileOptions{.device = std::move(device),
                                      .precision = precision,
                                      .disable = std::move(disable),
-                                     .tuning_table = text_of(tuning_table)};
+                                     .tuning_table = text_of(tuning_table),
+                                     .shared_borders = shared_borders};
       });
 }
 
@@ -135,6 +137,8 @@ void bind_explanation(nb::module_& module) {
               "The launches that it waits for besides its queue's, as positions in `kernels`.")
       .def_ro("replayed", &KernelInfo::replayed, "Whether it is part of a command buffer.")
       .def_ro("tuned", &KernelInfo::tuned, "Whether its parameters come from the tuning table.")
+      .def_ro("shares_border", &KernelInfo::shares_border,
+              "Whether it computes only the interior, while the host computes the border.")
       .def_ro("on_host", &KernelInfo::on_host);
 
   const auto table = [](const Explanation& explanation) { return decode(to_string(explanation)); };

@@ -72,10 +72,13 @@ def compile_options(
     precision: Precision,
     disable: Iterable[str] = (),
     tuning_table: Path | None = None,
+    shared_borders: bool = False,
 ) -> _core.CompileOptions:
     known = _core.Precision.__members__
     if precision not in known:
         raise InputError(f"precision must be {' or '.join(known)}, got {precision!r}")
     passes = [disable] if isinstance(disable, str) else list(disable)
     table = b"" if tuning_table is None else encode_path(tuning_table)
-    return _core.CompileOptions(device_text(device), known[precision], passes, table)
+    return _core.CompileOptions(
+        device_text(device), known[precision], passes, table, bool(shared_borders)
+    )

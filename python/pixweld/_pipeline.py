@@ -219,6 +219,7 @@ def compile(
     precision: Precision = "fp32",
     disable: Iterable[str] = (),
     tuning_table: Path | None = None,
+    shared_borders: bool = False,
 ) -> Pipeline[Result]: ...
 
 
@@ -229,6 +230,7 @@ def compile(
     precision: Precision = "fp32",
     disable: Iterable[str] = (),
     tuning_table: Path | None = None,
+    shared_borders: bool = False,
 ) -> Callable[[Callable[..., Result]], Pipeline[Result]]: ...
 
 
@@ -239,6 +241,7 @@ def compile(
     precision: Precision = "fp32",
     disable: Iterable[str] = (),
     tuning_table: Path | None = None,
+    shared_borders: bool = False,
 ) -> Pipeline[Result] | Callable[[Callable[..., Result]], Pipeline[Result]]:
     """Compiles a function of tensors as one graph. It is also a decorator, with or without options.
 
@@ -250,8 +253,10 @@ def compile(
     `device` is "auto", "gpu", "cpu", "host", an index or part of a name, and defaults to
     PIXWELD_DEVICE. `disable` names optimisation passes to leave out. `tuning_table` is a file of
     tuning results, and defaults to PIXWELD_TUNING_TABLE, or else to the user's own table.
+    With `shared_borders` the device computes only each stencil's interior, and the host its border
+    at the same time; that needs fine-grained shared virtual memory.
     """
-    options = compile_options(device, precision, disable, tuning_table)
+    options = compile_options(device, precision, disable, tuning_table, shared_borders)
     if function is None:
         return lambda decorated: Pipeline(decorated, options)
     return Pipeline(function, options)
@@ -264,6 +269,7 @@ def load(
     precision: Precision | None = None,
     disable: Iterable[str] = (),
     tuning_table: Path | None = None,
+    shared_borders: bool = False,
 ) -> Pipeline[Any]:
     """The pipeline that `Pipeline.save` wrote, from the file's path or its contents.
 
@@ -272,7 +278,7 @@ def load(
     """
     model = Model(path)
     saved: Precision = "fp16" if model.metadata.get("pixweld.precision") == "fp16" else "fp32"
-    options = compile_options(device, precision or saved, disable, tuning_table)
+    options = compile_options(device, precision or saved, disable, tuning_table, shared_borders)
     return Pipeline(_saving.Loaded(model), options)
 
 

@@ -52,7 +52,7 @@ std::shared_ptr<Compilation> plan_once(const Hash& key,
     const auto compile = [&](ir::Graph lowered) {
       ir::Tuning tuning = advice.tuning();
       passes::optimize(lowered, target, options, tuning);
-      ir::Plan plan = codegen::make_plan(lowered, target, tuning);
+      ir::Plan plan = codegen::make_plan(lowered, target, tuning, options.shared_borders);
       plan.tuning_notes = advice.notes(tuning);
       passes::order_steps(plan, lowered, target, options);
       plan.disabled = options.disable;
@@ -83,7 +83,14 @@ ir::Scalar number_of(const Tensor& tensor) {
 }  // namespace
 
 Destination::Destination(runtime::Device& where, CompileOptions how)
-    : device(&where), target(where.target()), options(std::move(how)) {}
+    : device(&where), target(where.target()), options(std::move(how)) {
+  if (options.shared_borders && !target.has_fine_grained_svm) {
+    refuse(
+        "shared borders need an OpenCL device with fine-grained shared virtual memory, which '{}' "
+        "is not; choose another device, or leave the option out",
+        target.name);
+  }
+}
 
 tuner::Advice Destination::advice() const { return {options, device->info(), target}; }
 
@@ -94,7 +101,10 @@ Hash Destination::key(const tuner::Advice& advice) const {
   hasher.add(device->info().index).add(target.kind);
   hasher.add(target.vector_lanes).add(target.vector_registers).add(target.max_buffer_bytes);
   hasher.add(target.overlap).add(target.replays_launches).add(target.matrix_units);
-  return hasher.add(options.precision).add_all(options.disable).finish();
+  return hasher.add(options.shared_borders)
+      .add(options.precision)
+      .add_all(options.disable)
+      .finish();
 }
 
 Compilation::Compilation(runtime::Device& device, ir::Target target, MakePlan make_plan)

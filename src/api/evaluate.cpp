@@ -62,6 +62,7 @@ CompileOptions with_options_of(const Model& model, CompileOptions options) {
   if (options.precision == Precision::kFp32) options.precision = own.precision;
   if (options.disable.empty()) options.disable = own.disable;
   if (options.tuning_table.empty()) options.tuning_table = own.tuning_table;
+  options.shared_borders = options.shared_borders || own.shared_borders;
   return options;
 }
 

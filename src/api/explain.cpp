@@ -31,7 +31,7 @@ std::string order_text(const KernelInfo& row) {
 
 std::string schedule_text(const KernelInfo& row) {
   return row.schedule + (row.padding.empty() ? "" : fmt::format(", {} padding", row.padding)) +
-         (row.tuned ? " (tuned)" : "");
+         (row.shares_border ? ", border on the host" : "") + (row.tuned ? " (tuned)" : "");
 }
 
 /// A line for the optimisations that acted, and one for those that were disabled.
@@ -111,12 +111,15 @@ Explanation explain(const ir::Plan& plan, const Bands* bands, const ir::Target& 
       for (const int earlier : step.after) info.after.push_back(positions[at(earlier)]);
       info.replayed = step.replayed;
       info.tuned = step.tuned;
+      info.shares_border = launch->border != nullptr;
     } else {
       info.on_host = true;
     }
     const bool is_aside = info.on_host && target.kind != ir::DeviceKind::kHost;
     (is_aside ? result.host_steps : result.kernels).push_back(std::move(info));
   }
+  if (plan.shares_borders && std::ranges::none_of(result.kernels, &KernelInfo::shares_border))
+    result.notes.emplace_back("shared borders are not used: no kernel here is an image's stencil");
   for (const ir::Buffer& buffer : plan.buffers) {
     if (buffer.role == ir::BufferRole::kInput) continue;
     const bool is_weight = buffer.role == ir::BufferRole::kConstant;

@@ -330,7 +330,8 @@ Pipeline as_pipeline(const Model& model, const LoadOptions& options) {
                   {.device = options.device,
                    .precision = options.precision.value_or(Access::state(model).options.precision),
                    .disable = options.disable,
-                   .tuning_table = options.tuning_table});
+                   .tuning_table = options.tuning_table,
+                   .shared_borders = options.shared_borders});
 }
 
 }  // namespace

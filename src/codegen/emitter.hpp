@@ -49,6 +49,8 @@ class Emitter {
 
   /// The name or literal that holds the value.
   std::string value(const ir::Expr& expr);
+  /// The same for several, which share their loads and their loops.
+  std::vector<std::string> values(const std::vector<ir::Expr>& exprs);
   /// The same with all the lanes, even where they are equal.
   std::string vector(const ir::Expr& expr);
   /// Computes the values, then writes them to a node's memory with as few stores as it can.
@@ -74,7 +76,7 @@ class Emitter {
   void reduce(const ir::Expr& expr);
   void combine_across_group(const ir::Expr& expr, const std::string& total);
 
-  void survey(const std::vector<Store>& stores);
+  void survey(const std::vector<ir::Expr>& exprs);
   Span span(int buffer, DType dtype, const ir::Expr& position, int lanes);
   std::string load(const ir::Expr& expr);
   std::string load_once(const Span& span, const ir::Expr& position, int buffer);

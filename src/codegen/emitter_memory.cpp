@@ -218,13 +218,11 @@ bool Emitter::store_run(int buffer, const std::vector<Store>& stores,
   return true;
 }
 
-void Emitter::survey(const std::vector<Store>& stores) {
+void Emitter::survey(const std::vector<Expr>& exprs) {
   reductions_.clear();
   wanted_bytes_.clear();
   wanted_lanes_.clear();
-  std::vector<Expr> values;
-  for (const Store& one : stores) values.push_back(one.value);
-  ir::visit(values, [&](const Expr& part) {
+  ir::visit(exprs, [&](const Expr& part) {
     if (part->op == Op::kReduce) reductions_.push_back(part);
     if (part->op != Op::kLoad || part->id < 0) return;
     if (packs_) return note_packable(part);
@@ -233,9 +231,18 @@ void Emitter::survey(const std::vector<Store>& stores) {
   });
 }
 
+std::vector<std::string> Emitter::values(const std::vector<Expr>& exprs) {
+  survey(exprs);
+  std::vector<std::string> names;
+  for (const Expr& expr : exprs) names.push_back(value(expr));
+  return names;
+}
+
 void Emitter::store(int buffer, const std::vector<Store>& stores, const std::string& guard) {
   const DType dtype = stores[0].value->dtype;
-  survey(stores);
+  std::vector<Expr> exprs;
+  for (const Store& one : stores) exprs.push_back(one.value);
+  survey(exprs);
   std::vector<std::string> values;
   for (const Store& one : stores) {
     // The store rounds to float16 by itself.

@@ -1,15 +1,12 @@
 // Images on CPUs. A work-item walks down a strip of rows, no wider than keeps its stages in the
-// cache. Each stage runs ahead by its halo and keeps only the rows still needed, in a ring. Vectors
-// cover each row's interior with no border tests, and a scalar loop does its ends.
+// cache. Each stage runs ahead by its halo and keeps only the rows still needed, in a ring.
 #include <algorithm>
 
 #include "base/check.hpp"
-#include "codegen/narrow.hpp"
+#include "codegen/row_vectors.hpp"
 #include "codegen/schedules.hpp"
 #include "codegen/stages.hpp"
 #include "ir/cost.hpp"
-#include "ir/linear.hpp"
-#include "ir/rewrite.hpp"
 #include "kernels/implementation.hpp"
 
 namespace pixweld::codegen {
@@ -36,87 +33,6 @@ std::vector<std::int64_t> ring_sizes(const ir::Graph& graph, const std::vector<S
     }
   }
   return sizes;
-}
-
-/// As many lanes as fill a register with the narrowest type, or two with the widest; or
-/// else the `tuned` number, if that is not 0.
-int choose_lanes(const LoopNest& nest, std::int64_t granule, const ir::Target& target, int tuned) {
-  constexpr int kStandard = 16;
-  constexpr int kMost = 64;
-  if (!target.has_clang_vectors) return kStandard;
-  const int register_bytes = 4 * target.vector_lanes;
-  int narrowest = 4;
-  int widest = 1;
-  bool plain = true;
-  const Expr column = ir::index(kColumn, nest.columns) * granule + lane_variable(kStandard);
-  const Expr value = narrowed(
-      nest.at(ir::index(kPlane, nest.planes), ir::index(kRow, nest.rows), column)[0].value);
-  ir::visit(value, [&](const Expr& part) {
-    if (!ir::depends_on(part, kLane) || !part->reads_memory || part->dtype == DType::kBool) return;
-    const int size = static_cast<int>(dtype_size(part->dtype));
-    narrowest = std::min(narrowest, size);
-    widest = std::max(widest, size);
-    plain = plain && part->dtype != DType::kFloat16 &&
-            (part->op != ir::Op::kLoad || lane_offsets(part->operands[0], kStandard));
-  });
-  int lanes = plain ? std::clamp(std::min(register_bytes / narrowest, 2 * register_bytes / widest),
-                                 kStandard, kMost)
-                    : kStandard;
-  if (plain && tuned != 0) lanes = tuned;
-  while (lanes > kStandard && 2 * lanes > ir::typical(nest.columns)) lanes /= 2;
-  return lanes;
-}
-
-/// Columns `begin` to `end` of row "y".
-void write_row(Emitter& emitter, const LoopNest& nest, const Expr& begin, const Expr& end,
-               const ir::Target& target, int tuned_lanes) {
-  const ir::Interior inner = ir::interior(nest.store.value, kColumn, nest.columns);
-  LoopNest plain = nest;
-  plain.store.value = inner.value;
-  const std::optional<LoopNest> merged = nest.copies > 1 ? merge_copies(plain) : std::nullopt;
-  const std::int64_t scale = merged ? nest.copies : 1;
-  plain = merged.value_or(plain);
-  // Vectors start where a subsampled plane's element does.
-  const std::int64_t granule = merged ? 1 : divisor_of(inner.value, kColumn);
-  const int lanes = choose_lanes(plain, granule, target, tuned_lanes);
-  const Expr first = parts_of(ir::max(begin, inner.begin), granule) * granule;
-  const Expr last = ir::min(end, inner.end) / granule * granule;
-  const Expr has_vectors = (last - first) * scale >= lanes;
-  const Expr plane = ir::index(kPlane, nest.planes);
-  const Expr row = ir::index(kRow, nest.rows);
-
-  if (ir::as_integer(has_vectors) != 0) {
-    // The last vector moves back to end with the interior.
-    const std::string from = emitter.value(first * scale / granule);
-    const std::string to = emitter.value(last * scale / granule);
-    const std::string stop =
-        emitter.value(ir::select(has_vectors, last * scale / granule, first * scale / granule));
-    emitter.open_guard(fmt::format("if ({} < {})", from, stop));
-    emitter.open(
-        fmt::format("for (int start = {}; start < {}; start += {})", from, to, lanes / granule));
-    emitter.line(fmt::format("const int x = MIN(start, {} - {});", to, lanes / granule));
-    emitter.bind(kColumn, "x");
-    emitter.bind(kLane, "");
-    emitter.set_lanes(lanes);
-    std::vector<Store> stores =
-        plain.at(plane, row, ir::index(kColumn, plain.columns) * granule + lane_variable(lanes));
-    for (Store& store : stores) store.value = narrowed(store.value);
-    emitter.store(nest.node, stores);
-    emitter.set_lanes(1);
-    emitter.close();
-    emitter.close();
-  }
-  if (ir::as_integer(has_vectors) == 1 && first == begin && last == end) return;
-
-  const Expr skipped = ir::select(has_vectors, last - first, 0);
-  const std::string gap_start = emitter.value(first);
-  const std::string gap = emitter.value(skipped);
-  emitter.open_guard(fmt::format("for (int step = {}; step < {}; ++step)", emitter.value(begin),
-                                 emitter.value(end - skipped)));
-  emitter.line(fmt::format("const int x = step < {} ? step : step + {};", gap_start, gap));
-  emitter.bind(kColumn, "x");
-  emitter.store(nest.node, nest.at(plane, row, ir::index(kColumn, nest.columns)));
-  emitter.close();
 }
 
 /// The most columns in a strip.
@@ -147,8 +63,8 @@ ir::Attributes choose_strips(double work, bool has_stages, const ir::Target& tar
 
 }  // namespace
 
-Generated line_buffers(Unit& unit, const ir::Graph& graph, int root, const Tunables& tunables) {
-  std::vector<Stage> group = arrange_group(graph, root, 1);
+Generated line_buffers(Unit& unit, const ir::Graph& graph, std::vector<Stage> group,
+                       const Tunables& tunables) {
   const LoopNest result = group.back().nest;
   const std::vector<std::int64_t> rings = ring_sizes(graph, group);
   std::int64_t lead = 0;
@@ -197,11 +113,12 @@ Generated line_buffers(Unit& unit, const ir::Graph& graph, int root, const Tunab
     const Expr y =
         ir::index(kTurn, ir::Interval{-2.0 * static_cast<double>(lead), result.rows->range.high}) +
         stage.halo.y;
-    const Expr begin = ir::max(left - stage.halo.x, 0);
-    const Expr end = left + ir::min(result.columns - left, width + stage.halo.x);
+    const auto& [rows, columns] = stage.area;
+    const Expr begin = ir::max(left - stage.halo.x, columns.begin);
+    const Expr end = left + ir::min(columns.end - left, width + stage.halo.x);
     const std::string row = emitter.value(y);
     emitter.open_guard(fmt::format(
-        "if ({})", emitter.value((y >= ir::max(top - stage.halo.y, 0)) & (y < result.rows))));
+        "if ({})", emitter.value((y >= ir::max(top - stage.halo.y, rows.begin)) & (y < rows.end))));
     emitter.bind(kRow, row);
     write_row(emitter, stage.nest, begin, end, unit.target(), static_cast<int>(chosen.at("lanes")));
     emitter.close();

@@ -95,6 +95,26 @@ Store substituted(const Store& store, const ir::Indices& values) {
   return {both[0], both[1]};
 }
 
+LoopNest arrange(const ir::FlatMap& map, const Roles& roles) {
+  ir::Indices at(map.extents.size());
+  const auto spread = [&](int variable) {
+    const Axes& axes = roles.at(static_cast<std::size_t>(variable));
+    ir::Extents extents;
+    for (const std::size_t axis : axes) extents.push_back(map.extents[axis]);
+    const ir::Indices parts = ir::unflatten(ir::index(variable, ir::product(extents)), extents);
+    for (std::size_t i = 0; i < axes.size(); ++i) at[axes[i]] = parts[i];
+    return ir::product(extents);
+  };
+  LoopNest nest{.node = map.buffer,
+                .columns = spread(kColumn),
+                .rows = spread(kRow),
+                .planes = spread(kPlane),
+                .copies = ir::as_integer(spread(kCopy)).value(),
+                .store = {}};
+  nest.store = substituted({map.position, map.value}, at);
+  return nest;
+}
+
 }  // namespace
 
 std::vector<Store> LoopNest::at(const Expr& plane, const Expr& row, const Expr& column) const {
@@ -116,25 +136,22 @@ LoopNest arrange_loops(const ir::Graph& graph, int id) {
   const ir::Node& node = graph[id];
   const bool in_group = node.is_stage || !node.stages.empty();
   const ir::FlatMap map = in_group ? ir::place(graph, id) : merge_axes(ir::place(graph, id));
-  const Roles roles = in_group ? roles_in_group(node) : roles_by_size(map);
+  return arrange(map, in_group ? roles_in_group(node) : roles_by_size(map));
+}
 
-  ir::Indices at(map.extents.size());
-  const auto spread = [&](int variable) {
-    const Axes& axes = roles.at(static_cast<std::size_t>(variable));
-    ir::Extents extents;
-    for (const std::size_t axis : axes) extents.push_back(map.extents[axis]);
-    const ir::Indices parts = ir::unflatten(ir::index(variable, ir::product(extents)), extents);
-    for (std::size_t i = 0; i < axes.size(); ++i) at[axes[i]] = parts[i];
-    return ir::product(extents);
-  };
-  LoopNest nest{.node = id,
-                .columns = spread(kColumn),
-                .rows = spread(kRow),
-                .planes = spread(kPlane),
-                .copies = ir::as_integer(spread(kCopy)).value(),
-                .store = {}};
-  nest.store = substituted({map.position, map.value}, at);
-  return nest;
+LoopNest arrange_loops_along(const ir::FlatMap& map, int y, int x) {
+  Roles roles;
+  std::int64_t copies = 1;
+  for (std::size_t axis = map.extents.size(); axis-- > 0;) {
+    const std::int64_t size = ir::as_integer(map.extents[axis]).value_or(kMaxElements);
+    int role = copies * size <= ir::kShortAxis ? kCopy : kPlane;
+    if (static_cast<int>(axis) == y) role = kRow;
+    if (static_cast<int>(axis) == x) role = kColumn;
+    if (role == kCopy) copies *= size;
+    Axes& axes = roles.at(static_cast<std::size_t>(role));
+    axes.insert(axes.begin(), axis);
+  }
+  return arrange(map, roles);
 }
 
 std::optional<LoopNest> merge_copies(const LoopNest& nest) {

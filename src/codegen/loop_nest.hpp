@@ -25,6 +25,8 @@ struct LoopNest {
   std::int64_t copies = 1;
   Store store;
 
+  /// In the order of the variables.
+  [[nodiscard]] ir::Extents extents() const { return {planes, rows, columns, copies}; }
   /// One store for each copy.
   [[nodiscard]] std::vector<Store> at(const ir::Expr& plane, const ir::Expr& row,
                                       const ir::Expr& column) const;
@@ -36,6 +38,8 @@ struct LoopNest {
 };
 
 LoopNest arrange_loops(const ir::Graph& graph, int id);
+/// With these two of the map's axes as the rows and the columns.
+LoopNest arrange_loops_along(const ir::FlatMap& map, int y, int x);
 
 /// The nest with its copies as columns of their own, if every access walks the two as one axis, as
 /// a filter does that treats all channels alike.

@@ -5,13 +5,26 @@
 
 #include "codegen/hazards.hpp"
 #include "codegen/schedules.hpp"
+#include "codegen/shared_border.hpp"
 #include "ir/placement.hpp"
 
 namespace pixweld::codegen {
 namespace {
 
-Generated schedule_map(Unit& unit, const ir::Graph& graph, int id, const Tunables& tunables) {
+Generated schedule_map(Unit& unit, const ir::Graph& graph, int id, const Tunables& tunables,
+                       bool shares_border) {
   const bool cpu = unit.target().kind == ir::DeviceKind::kCpu;
+  const auto schedule_image = [&](auto work, const auto& schedule) {
+    auto border = shares_border ? leave_border(graph, work) : std::nullopt;
+    Generated generated = schedule(work);
+    generated.border = std::move(border);
+    return generated;
+  };
+  if (const auto sliding = arrange_sliding(graph, id, unit.target())) {
+    return schedule_image(*sliding, [&](const Sliding& work) {
+      return cpu ? sliding_strips(unit, work, tunables) : sliding_tiles(unit, work, tunables);
+    });
+  }
   if (graph[id].stages.empty()) {
     if (const auto rows = cpu ? std::nullopt : ir::as_rows(ir::place(graph, id)))
       return group_rows(unit, id, *rows);
@@ -20,13 +33,18 @@ Generated schedule_map(Unit& unit, const ir::Graph& graph, int id, const Tunable
       return cpu ? row_strips(unit, nest, tunables) : register_blocks(unit, nest, tunables);
     }
   }
-  return cpu ? line_buffers(unit, graph, id, tunables) : tiles(unit, graph, id, tunables);
+  return schedule_image(
+      arrange_group(graph, id, cpu ? 1 : ir::kStageColumns), [&](const std::vector<Stage>& work) {
+        return cpu ? line_buffers(unit, graph, work, tunables) : tiles(unit, graph, work, tunables);
+      });
 }
 
 class Planner {
  public:
-  Planner(const ir::Graph& graph, const ir::Target& target, ir::Tuning& tuning)
-      : graph_(graph), target_(target), tuning_(tuning) {}
+  Planner(const ir::Graph& graph, const ir::Target& target, ir::Tuning& tuning, bool shares_borders)
+      : graph_(graph), target_(target), tuning_(tuning) {
+    plan_.shares_borders = shares_borders;
+  }
 
   ir::Plan run() {
     Hazards hazards(graph_, buffers_);
@@ -108,7 +126,8 @@ class Planner {
       plan_.steps.push_back(std::move(step));
     } else {
       Unit unit(target_, graph_, ops, id);
-      add_launch(step, schedule_map(unit, graph_, id, Tunables(tuning_, graph_, id)));
+      add_launch(step, schedule_map(unit, graph_, id, Tunables(tuning_, graph_, id),
+                                    plan_.shares_borders));
     }
   }
 
@@ -138,6 +157,10 @@ class Planner {
 
   void add_launch(ir::Step step, Generated generated) {
     for (int& buffer : generated.launch.buffers) buffer = buffers_.at(buffer);
+    if (generated.border) {
+      for (int& buffer : generated.border->buffers) buffer = buffers_.at(buffer);
+      generated.launch.border = std::make_shared<ir::HostBorder>(std::move(*generated.border));
+    }
     const auto same =
         std::ranges::find(plan_.programs, generated.program.source, &ir::Program::source);
     generated.launch.program = static_cast<int>(same - plan_.programs.begin());
@@ -163,8 +186,9 @@ class Planner {
 
 }  // namespace
 
-ir::Plan make_plan(const ir::Graph& graph, const ir::Target& target, ir::Tuning& tuning) {
-  return Planner(graph, target, tuning).run();
+ir::Plan make_plan(const ir::Graph& graph, const ir::Target& target, ir::Tuning& tuning,
+                   bool shares_borders) {
+  return Planner(graph, target, tuning, shares_borders).run();
 }
 
 }  // namespace pixweld::codegen

@@ -1,7 +1,7 @@
 // The ways that a node becomes a kernel.
 #pragma once
 
-#include "codegen/loop_nest.hpp"
+#include "codegen/sliding.hpp"
 #include "codegen/tunables.hpp"
 #include "codegen/unit.hpp"
 #include "ir/rows.hpp"
@@ -18,8 +18,13 @@ bool shares_reductions(const LoopNest& nest, const ir::Target& target);
 /// For GPUs: a work-group shares a row's reductions, and then its elements.
 Generated group_rows(Unit& unit, int id, const ir::Rows& rows);
 /// For images on CPUs and on GPUs: a Map and its stages.
-Generated line_buffers(Unit& unit, const ir::Graph& graph, int root, const Tunables& tunables);
-Generated tiles(Unit& unit, const ir::Graph& graph, int root, const Tunables& tunables);
+Generated line_buffers(Unit& unit, const ir::Graph& graph, std::vector<Stage> group,
+                       const Tunables& tunables);
+Generated tiles(Unit& unit, const ir::Graph& graph, std::vector<Stage> group,
+                const Tunables& tunables);
+/// For CPUs and for GPUs: a Map with a window, by running sums.
+Generated sliding_strips(Unit& unit, const Sliding& sliding, const Tunables& tunables);
+Generated sliding_tiles(Unit& unit, const Sliding& sliding, const Tunables& tunables);
 /// One phase of a Kernel node's template, with its load and store functions.
 Generated instantiate_template(Unit& unit, const ir::Graph& graph, int id, const ir::Phase& phase);
 

@@ -10,8 +10,8 @@ std::vector<Stage> arrange_group(const ir::Graph& graph, int root, std::int64_t 
   const std::vector<ir::Reach> halos = ir::stage_halos(graph, graph[root], granule);
   std::vector<Stage> group;
   for (const int id : graph[root].stages)
-    group.push_back({arrange_loops(graph, id), graph[id].dtype, halos[group.size()]});
-  group.push_back({arrange_loops(graph, root), graph[root].dtype, {}});
+    group.push_back(Stage::whole(arrange_loops(graph, id), graph[id].dtype, halos[group.size()]));
+  group.push_back(Stage::whole(arrange_loops(graph, root), graph[root].dtype));
   return group;
 }
 

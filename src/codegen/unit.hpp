@@ -14,6 +14,7 @@ struct Generated {
   ir::Program program;
   ir::Launch launch;
   std::string schedule;
+  std::optional<ir::HostBorder> border{};
 };
 
 /// `lanes` neighbouring elements of a buffer.

@@ -3,6 +3,7 @@
 
 #include "host/interpreter.hpp"
 #include "host/routines.hpp"
+#include "host/sliding.hpp"
 #include "host/thread_pool.hpp"
 #include "ir/rewrite.hpp"
 
@@ -46,6 +47,7 @@ class MapRoutine final : public Routine {
 }  // namespace
 
 std::unique_ptr<Routine> prepare_map(const ir::FlatMap& map, const InstructionSet& set) {
+  if (auto sliding = prepare_sliding(map, set)) return sliding;
   return std::make_unique<MapRoutine>(merge_axes(map), set);
 }
 

@@ -56,6 +56,8 @@ class Buffer {
   static Buffer allocate(const Context& context, std::size_t size);
   /// Host memory that kernels read in place. The caller keeps it alive until they are done.
   static Buffer wrap(const Context& context, std::span<const std::byte> memory);
+  /// A buffer whose storage is this memory from allocate_svm(), which outlives it.
+  static Buffer in_svm(const Context& context, std::span<std::byte> memory);
 
   /// For a CPU's new buffer of this size: asks the system for huge pages. It is only a hint.
   void prefer_huge_pages(const Queue& queue, std::size_t size) const;

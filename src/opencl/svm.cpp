@@ -35,4 +35,8 @@ std::shared_ptr<HostData> allocate_svm(const Context& context, std::size_t size)
   return std::make_shared<HostData>(start, size, std::shared_ptr<void>(start, release));
 }
 
+Buffer Buffer::in_svm(const Context& context, std::span<std::byte> memory) {
+  return {context, CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR, memory.size(), memory.data()};
+}
+
 }  // namespace pixweld::opencl

@@ -6,6 +6,7 @@
 
 #include "ir/cost.hpp"
 #include "ir/rewrite.hpp"
+#include "ir/sliding.hpp"
 #include "ir/stencil.hpp"
 #include "passes/analysis.hpp"
 #include "passes/passes.hpp"
@@ -86,7 +87,9 @@ class StencilFuser {
         return std::nullopt;
       if (!first) first = read->axes;
     }
-    return first;
+    // A sliding window has a schedule of its own, with no stages.
+    return ir::find_window(node.value) || ir::find_window(graph_[root].value) ? std::nullopt
+                                                                              : first;
   }
 
   [[nodiscard]] bool fits_arguments(int id, int root) const {

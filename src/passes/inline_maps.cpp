@@ -4,6 +4,7 @@
 
 #include "ir/cost.hpp"
 #include "ir/rewrite.hpp"
+#include "ir/sliding.hpp"
 #include "ir/stencil.hpp"
 #include "passes/analysis.hpp"
 #include "passes/concatenation.hpp"
@@ -54,6 +55,12 @@ bool loses_threads(const ir::Node& node, const ir::Node& reader) {
          ir::work(node.value) * evaluations(node) > 4 * kLaunchCost;
 }
 
+/// Whether a window would no longer slide, and so cost its whole area for each element.
+bool loses_window(const ir::Node& node, const ir::Node& reader, const Expr& fused) {
+  return (ir::find_window(node.value) || ir::find_window(reader.value)) &&
+         (reader.kind != ir::NodeKind::kMap || !ir::find_window(fused));
+}
+
 enum class Scope : std::uint8_t { kPointwise, kAllButStencils, kAll };
 
 class Inliner {
@@ -102,6 +109,7 @@ class Inliner {
       const double saved = (ir::work(node.value) + ir::kMemoryCost) * evaluations(node);
       if (added > saved + kLaunchCost) return false;
     }
+    if (loses_window(node, reader, fused)) return false;
     reader.value = fused;
     reader.inverse.reset();
     ++merges_[reader_id];

@@ -28,6 +28,7 @@ const std::vector<OptimizationInfo>& optimizations() {
       {"choose_layouts", "Keeps channels last between convolutions"},
       {"fuse_rows", "Runs a softmax or a layer norm as one launch on a GPU"},
       {"fuse_loads", "Moves views and cheap work into a convolution's loads"},
+      {"sliding_windows", "Keeps running sums of a large box of integers"},
       {"fuse_stencils", "Keeps what only nearby pixels read in a tile or strip"},
       {"inline_stencils", "Recomputes such a value where neighbours share the work"},
       {"constant_memory", "Passes small constants in a GPU's constant memory"},

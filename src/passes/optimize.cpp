@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "passes/passes.hpp"
+#include "passes/separate_windows.hpp"
 
 namespace pixweld::passes {
 
@@ -47,6 +48,7 @@ void optimize(ir::Graph& graph, const ir::Target& device, const CompileOptions& 
   if (gpu && enabled("fuse_rows")) fuse_rows(graph, target);  // Rows follow from the layouts.
   if (enabled("fuse_loads")) fuse_loads(graph, target);       // Needs strides, and so layouts.
   copy_raw_operands(graph);
+  separate_windows(graph, target, enabled("sliding_windows"));  // Their readers are final by now.
   // After fuse_loads, since a Map with stages can be inlined no further.
   if (stencils) fuse_stencils(graph, target, enabled("inline_stencils"));
   if (target.half_precision) narrow_storage(graph);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "ir/border.hpp"
 #include "ir/cost.hpp"
 
 namespace pixweld::passes {
@@ -55,6 +56,8 @@ void mark_replays(ir::Plan& plan) {
 
 void order_steps(ir::Plan& plan, const ir::Graph& graph, const ir::Target& target,
                  const CompileOptions& options) {
+  // The host works between such launches, in the order of one queue.
+  if (std::ranges::any_of(plan.steps, ir::border_of)) return;
   const auto enabled = [&](std::string_view name) {
     return std::ranges::count(options.disable, name) == 0;
   };

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/check.hpp"
+#include "ir/border.hpp"
 #include "runtime/counters.hpp"
 #include "runtime/plan_values.hpp"
 
@@ -52,7 +53,9 @@ Storages Instance::run(Submission& submission, const Storages& inputs,
     if (plan_->buffers[buffer].role == ir::BufferRole::kInput) {
       is_light = bind_input(submission, buffer, inputs) && is_light;
     } else {
-      blocks_[buffer] = loaded_->memory->take(sizes_[buffer]);
+      blocks_[buffer] = loaded_->uses.buffers[buffer].is_shared
+                            ? take_shared(buffer)
+                            : loaded_->memory->take(sizes_[buffer]);
       submission.held().push_back(blocks_[buffer]);
     }
   }
@@ -107,6 +110,10 @@ void Instance::resize_scratch(Submission& submission) {
     std::shared_ptr<const Block>& block = blocks_[buffer];
     const std::size_t capacity = memory.capacity_for(sizes_[buffer]);
     if (block != nullptr && (exact ? block->capacity == capacity : block->capacity >= capacity)) {
+      continue;
+    }
+    if (use.is_shared) {
+      block = take_shared(buffer);
       continue;
     }
     if (plan_->buffers[buffer].zeroed) {
@@ -184,7 +191,12 @@ void Instance::queue_steps(Submission& submission, bool may_replay, opencl::Even
       launches += count;
       step += count - 1;
     } else if (!bound->is_empty) {
-      launch(submission, step, step == last_launch_ ? done : nullptr);
+      opencl::Event* const end = step == last_launch_ ? done : nullptr;
+      if (loaded_->borders[step] != nullptr) {
+        launch_beside_border(submission, step, end);
+      } else {
+        launch(submission, step, end);
+      }
       ++launches;
     }
   }
@@ -225,6 +237,32 @@ void Instance::launch(Submission& submission, std::size_t step, opencl::Event* d
         fmt::format("{} on {}: {}", work.name, loaded_->device->info().name, error.what()));
   }
   for (const int buffer : work.writes) mirrors_[at(buffer)] = nullptr;
+}
+
+std::shared_ptr<const Block> Instance::take_shared(std::size_t buffer) const {
+  std::shared_ptr<const Block> block =
+      loaded_->device->resources().svm.take(loaded_->memory->capacity_for(sizes_[buffer]));
+  if (plan_->buffers[buffer].zeroed)
+    std::fill_n(routine_address(*block->host), block->capacity, std::byte{});
+  return block;
+}
+
+/// Returns once the host has written the border. The kernel may still be running.
+void Instance::launch_beside_border(Submission& submission, std::size_t step, opencl::Event* done) {
+  const std::vector<int>& buffers = ir::border_of(plan_->steps[step])->buffers;
+  // Unlike a buffer's own memory, shared memory doesn't outlive its owner for a kernel's sake.
+  submission.held().push_back(blocks_[at(buffers.front())]);
+  // Earlier commands write what the border reads, and may read what it overwrites.
+  submission.queue().finish();
+  std::vector<std::byte*> addresses;
+  for (const int buffer : buffers) {
+    const Block& block = *blocks_[at(buffer)];
+    addresses.push_back(routine_address(block.host ? *block.host : fetch(submission, at(buffer))));
+  }
+  launch(submission, step, done);
+  submission.queue().flush();
+  loaded_->borders[step]->run(addresses, parameters_);
+  counters().shared_borders.add();
 }
 
 /// Queues the run of replayed steps that starts at `first`, and gives their number.

@@ -44,6 +44,8 @@ class Instance {
   BoundKernel& kernel_of(std::size_t step);
   BoundKernel& bind_buffers(std::size_t step);
   void launch(Submission& submission, std::size_t step, opencl::Event* done);
+  [[nodiscard]] std::shared_ptr<const Block> take_shared(std::size_t buffer) const;
+  void launch_beside_border(Submission& submission, std::size_t step, opencl::Event* done);
   std::size_t replay(Submission& submission, std::size_t first, opencl::Event* done);
   void run_on_host(Submission& submission, std::size_t step);
   const HostData& fetch(Submission& submission, std::size_t buffer);

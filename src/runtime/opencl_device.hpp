@@ -9,6 +9,7 @@
 #include "runtime/memory.hpp"
 #include "runtime/programs.hpp"
 #include "runtime/small_results.hpp"
+#include "runtime/svm_blocks.hpp"
 
 namespace pixweld::runtime {
 
@@ -20,6 +21,7 @@ class OpenClDevice final : public Device {
 
     opencl::Context context;
     Memory memory{context};
+    SvmBlocks svm{context};
     ProgramCache programs{context};
     Lanes lanes{context};
   };

@@ -37,6 +37,7 @@ std::shared_ptr<const LoadedPlan> load_plan(OpenClDevice& device,
   check_group_sizes(*loaded);
   loaded->uses = find_uses(*loaded->plan);
   loaded->routines = prepare_routines(*loaded->plan);
+  loaded->borders = prepare_borders(*loaded->plan);
   loaded->constants.resize(loaded->plan->buffers.size());
   for (std::size_t index = 0; index < loaded->constants.size(); ++index) {
     const ir::Buffer& buffer = loaded->plan->buffers[index];

@@ -22,6 +22,8 @@ struct LoadedPlan {
   Programs programs;
   /// For each step; null for a launch.
   std::vector<std::unique_ptr<host::Routine>> routines;
+  /// For each step; null unless the host computes its border.
+  std::vector<std::unique_ptr<host::Routine>> borders;
   /// For each buffer; null unless it is a constant that a launch takes.
   std::vector<std::shared_ptr<const Block>> constants;
 };

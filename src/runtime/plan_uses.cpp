@@ -68,6 +68,9 @@ PlanUses find_uses(const ir::Plan& plan) {
     }
     if (const auto* launch = std::get_if<ir::Launch>(&step.work)) {
       for (const int buffer : launch->buffers) uses.buffers[at(buffer)].on_device = true;
+      if (launch->border == nullptr) continue;
+      for (const int buffer : launch->border->buffers) uses.buffers[at(buffer)].on_device = true;
+      uses.buffers[at(launch->border->buffers.front())].is_shared = true;
     } else {
       for (const int buffer : step.reads) uses.buffers[at(buffer)].on_host = true;
       for (const int buffer : step.writes) uses.buffers[at(buffer)].on_host = true;

@@ -13,6 +13,8 @@ struct BufferUse {
   bool on_device = false;
   /// Whether a step on the host reads or writes it.
   bool on_host = false;
+  /// Whether the host writes a border in it while a launch writes the interior.
+  bool is_shared = false;
   /// Whether a table's step writes it, so that its contents last from call to call.
   bool is_table = false;
   /// The first step that writes it.

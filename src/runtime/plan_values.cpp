@@ -3,6 +3,8 @@
 #include <cstdint>
 
 #include "base/check.hpp"
+#include "host/border.hpp"
+#include "ir/border.hpp"
 #include "ir/rewrite.hpp"
 
 namespace pixweld::runtime {
@@ -43,6 +45,15 @@ std::vector<std::unique_ptr<host::Routine>> prepare_routines(const ir::Plan& pla
     } else {
       routines.emplace_back();
     }
+  }
+  return routines;
+}
+
+std::vector<std::unique_ptr<host::Routine>> prepare_borders(const ir::Plan& plan) {
+  std::vector<std::unique_ptr<host::Routine>> routines;
+  for (const ir::Step& step : plan.steps) {
+    const ir::HostBorder* border = ir::border_of(step);
+    routines.push_back(border != nullptr ? host::prepare(*border) : nullptr);
   }
   return routines;
 }

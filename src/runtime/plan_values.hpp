@@ -23,6 +23,8 @@ const std::shared_ptr<const Storage>& input_of(const ir::Buffer& buffer, std::si
 
 /// For each step, its routine if it runs on the host, else null.
 std::vector<std::unique_ptr<host::Routine>> prepare_routines(const ir::Plan& plan);
+/// For each step, the routine of its border if the host computes that, else null.
+std::vector<std::unique_ptr<host::Routine>> prepare_borders(const ir::Plan& plan);
 /// The bytes on the host, at an address that suits elements of any type.
 std::shared_ptr<const HostData> for_routine(const std::shared_ptr<const Storage>& storage);
 /// A routine takes all its buffers as writable, but writes only those that its step says.

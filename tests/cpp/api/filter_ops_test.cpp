@@ -56,6 +56,8 @@ TEST_F(FilterOps, DerivativesAndCompositions) {
   expect_same(laplacian(image_, {.size = 3}), "laplacian", {{"size", 3}});
   expect_same(edges(image_), "edges", {});
   expect_same(unsharp(image_, {.size = 3}), "unsharp", {{"size", 3}, {"amount", 0.5}});
+  expect_same(clarify(image_, {.radius = 2, .amount = 1.5}), "clarify",
+              {{"radius", 2}, {"amount", 1.5}});
   expect_same(harris(image_, {.block_size = 3, .size = 5, .k = 0.06}), "harris",
               {{"block_size", 3}, {"size", 5}, {"k", 0.06}});
 }

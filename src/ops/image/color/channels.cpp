@@ -7,20 +7,10 @@ namespace pixweld {
 namespace ops {
 namespace {
 
-ir::Expr luma(const Image& image, const Pixel& pixel) {
-  const auto [red, green, blue] = color_at(image, pixel);
-  if (is_float(image.dtype())) return red * 0.299 + green * 0.587 + blue * 0.114;
-  // The weights sum to 2^15, so 16-bit values just fit.
-  return (red * 9798 + green * 19235 + blue * 3735 + (1 << 14)) >> 15;
-}
-
 std::vector<Tensor> lower_gray(const graph::Arguments& arguments) {
   const Image image(arguments.tensor("image"));
   require_channels(image, 1, 4);
-  return {image.map_channels(1, [&](const Pixel& pixel) {
-    if (image.channels() < 3) return image.at(pixel.in_channel(0));
-    return ir::cast(image.dtype(), luma(image, pixel));
-  })};
+  return {image.map_channels(1, [&](const Pixel& pixel) { return gray_at(image, pixel); })};
 }
 
 std::vector<Tensor> lower_swap_rb(const graph::Arguments& arguments) {
@@ -99,6 +89,16 @@ const graph::Operator& to_rgba_operator() {
 }
 
 }  // namespace
+
+ir::Expr gray_at(const Image& image, const Pixel& pixel) {
+  if (image.channels() < 3) return image.at(pixel.in_channel(0));
+  const auto [red, green, blue] = color_at(image, pixel);
+  // The whole weights sum to 2^15, so 16-bit values just fit.
+  return ir::cast(image.dtype(),
+                  is_float(image.dtype())
+                      ? red * 0.299 + green * 0.587 + blue * 0.114
+                      : (red * 9798 + green * 19235 + blue * 3735 + (1 << 14)) >> 15);
+}
 
 void require_channels(const Image& image, std::int64_t least, std::int64_t most) {
   if (image.channels() >= least && image.channels() <= most) return;

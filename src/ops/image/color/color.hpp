@@ -31,6 +31,9 @@ inline Color color_at(const Image& image, const Pixel& pixel) {
   return {at(0), at(1), at(2)};
 }
 
+/// What `gray` gives there, in the image's type.
+ir::Expr gray_at(const Image& image, const Pixel& pixel);
+
 inline ir::Expr channel_of(const Color& color, const ir::Expr& channel) {
   return ir::select(channel < 1, color[0], ir::select(channel < 2, color[1], color[2]));
 }

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "base/check.hpp"
+#include "ops/image/filters/box_sums.hpp"
 #include "ops/image/filters/fixed_point.hpp"
 #include "ops/image/filters/operators.hpp"
 #include "ops/image/filters/weights.hpp"
@@ -88,8 +89,7 @@ std::vector<Tensor> lower_box_blur(const graph::Arguments& arguments) {
   const std::int64_t width = side_argument(arguments, "width");
   const std::int64_t height = side_argument(arguments, "height");
   const std::int64_t count = width * height;
-  const Field sums = correlate(Field::of(image), Taps::ones(1, width), Taps::ones(height, 1),
-                               arguments.choice<Border>("border"));
+  const Field sums = box_sums(Field::of(image), height, width, arguments.choice<Border>("border"));
   return {image.map([&](const Pixel& pixel) {
     const Expr sum = sums.at(pixel);
     if (is_float(sum->dtype))

@@ -14,10 +14,8 @@ ParameterInfo image_type_parameter(Argument default_value) {
 }
 
 std::int64_t window_side(std::string_view name, std::int64_t value, std::int64_t least) {
-  // Windows are tabled when they are compiled, so their area has to be bounded.
-  constexpr std::int64_t kMost = 2047;
-  if (value < least || value > kMost) {
-    refuse("{} must be from {} to {}, got {}", name, least, kMost, value);
+  if (value < least || value > kMostWindowSide) {
+    refuse("{} must be from {} to {}, got {}", name, least, kMostWindowSide, value);
   }
   return value;
 }
