@@ -33,7 +33,7 @@ struct TonemapOptions {
   /// kReinhard: what the image's log-average luminance is scaled to. Left out, it is 0.18.
   Tensor key{};
   /// kDuan: what is added to each luminance before the logarithm, as a multiple of the
-  /// log-average. Less is brighter. Left out, it is 0.25.
+  /// log-average. Less is brighter. Left out, it is 0.1.
   Tensor offset{};
   /// kDuan: from 0, which cuts the histogram at midpoints, to 1, which cuts it at medians. Left
   /// out, it is 0.4.

@@ -41,10 +41,10 @@ def _duan(
     luminance: Array,
     counted: Array,
     average: float,
-    offset: float = 0.25,
+    offset: float = 0.1,
     equalization: float = 0.4,
 ) -> Array:
-    top = np.clip(counted.max(initial=0), 4 * average, 2.0**64 * average)
+    top = np.clip(counted.max(initial=0), 4 * average, 1024 * average)
 
     def place(light: Array) -> Array:
         return np.log1p(light / (offset * average)) / np.log1p(top / (offset * average))

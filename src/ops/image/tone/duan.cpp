@@ -13,9 +13,10 @@ using ir::Op;
 
 constexpr int kBins = 1024;
 constexpr int kRounds = 8;
-// The top's limits, as multiples of the log-average: a flat image is grey, and nothing overflows.
+// The top's limits, as multiples of the log-average: a flat image is grey, and the sun in a picture
+// doesn't darken the rest.
 constexpr double kLeastTop = 4;
-constexpr double kGreatestTop = 0x1p64;
+constexpr double kGreatestTop = 1024;
 // This share of the histogram is spread evenly, which gives every range one median.
 constexpr double kEvenShare = 1.0 / 64;
 

@@ -210,7 +210,7 @@ const graph::Operator& tonemap_operator() {
                       {"knee_low", kNumber, 0.0},
                       {"knee_high", kNumber, 5.0},
                       {"key", kNumber, 0.18},
-                      {"offset", kNumber, 0.25},
+                      {"offset", kNumber, 0.1},
                       {"equalization", kNumber, 0.4}},
        .counterpart = "each method's formula in float64",
        .agreement = "within one level"},
