@@ -31,8 +31,8 @@ def scene(channels: int, size: Size) -> Light:
     """The photograph, spread over many stops. A fourth channel is alpha, from 0.5 to 1."""
     light = np.exp2((picture("RGB", size) / np.float32(255) - 0.6) * _STOPS, dtype=np.float32)
     if channels == 3:
-        return light
-    alpha = 0.5 + picture("grey", size)[..., None] / np.float32(510)
+        return np.asarray(light)
+    alpha = 0.5 + picture("grey", size)[..., None] / np.float32(512)
     return np.concatenate([light * alpha, alpha], axis=-1, dtype=np.float32)
 
 
