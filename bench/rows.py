@@ -13,6 +13,7 @@ from bench.harness import Job, Peer, Row, Work
 from bench.image_rows import CALL_ROW, FULL_SIZE, image_rows
 from bench.network_rows import NETWORK_ROWS, START_ROWS
 from bench.networks import MEAN, STD
+from bench.stream_rows import stream_row
 from bench.tonemap_rows import tonemap_rows
 
 _IMAGE_TOLERANCE = 1e-5
@@ -76,4 +77,9 @@ ROWS = [
     *image_rows(FULL_SIZE),
     *tonemap_rows(FULL_SIZE),
     CALL_ROW,
+]
+_BY_NAME = {row.name: row for row in ROWS}
+ROWS += [
+    stream_row("stream-unsharp", _BY_NAME["unsharp"]),
+    stream_row("stream-unsharp-arrays", _BY_NAME["unsharp"], pinned=False),
 ]

@@ -113,6 +113,8 @@ int explain(const Request& request) {
                 {"host_steps", kernels_json(explanation.host_steps, false)},
                 {"peak_bytes", explanation.peak_bytes},
                 {"weight_bytes", explanation.weight_bytes},
+                {"bytes_copied", explanation.bytes_copied},
+                {"result_bytes_copied", explanation.result_bytes_copied},
                 {"notes", explanation.notes},
                 {"optimizations", explanation.optimizations},
                 {"disabled", explanation.disabled},

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "pixweld/tensor.hpp"
@@ -29,5 +30,9 @@ HostArray empty(const Shape& shape, DType dtype, const std::string& device = "")
 /// Waits for the tensor, and gives its values in row-major order, for as long as the pointer lives.
 /// Nothing is copied if they are in host memory, or on a device that shares it.
 std::shared_ptr<const std::byte> host_bytes(const Tensor& tensor);
+
+/// A large tensor's own memory, to change at will, if its device shares the host's and nothing else
+/// refers to its values. The handle then has no value. Otherwise nothing, and the handle stays.
+std::optional<HostArray> take_memory(Tensor& tensor);
 
 }  // namespace pixweld

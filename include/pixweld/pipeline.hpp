@@ -52,6 +52,10 @@ struct Explanation {
   /// Memory for intermediate values and results; neither inputs nor weights.
   std::int64_t peak_bytes = 0;
   std::int64_t weight_bytes = 0;
+  /// What each such call adds to Stats::bytes_copied, with its inputs where they are now.
+  std::int64_t bytes_copied = 0;
+  /// What a stream or host_bytes() then adds, to bring the results to host memory.
+  std::int64_t result_bytes_copied = 0;
   /// How often each optimisation acted, for those that did, and the names of the disabled ones.
   std::map<std::string, int> optimizations{};
   std::vector<std::string> disabled{};
@@ -114,6 +118,7 @@ class Pipeline {
   [[nodiscard]] Explanation explain(const std::vector<Tensor>& inputs) const;
   /// The name of the device that it runs on: "host" for the host executor.
   [[nodiscard]] std::string device() const;
+  [[nodiscard]] const CompileOptions& options() const;
   /// Each device's part in the latest call, in the order of a name such as "cpu+gpu". Empty before
   /// the first call, and for a pipeline on one device.
   [[nodiscard]] std::vector<DeviceShare> shares() const;

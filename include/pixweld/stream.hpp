@@ -1,6 +1,7 @@
 // Frames in, results out in order, with several on their way at a time.
 #pragma once
 
+#include <any>
 #include <chrono>
 #include <cstdint>
 #include <functional>
@@ -26,7 +27,7 @@ struct StreamOptions {
   /// How many frames may be pushed and not yet popped.
   std::int64_t depth = 2;
   Drop drop = Drop::kNone;
-  /// Called about 20 times a second on a thread that waits in push() or pop(). It may throw.
+  /// Called at least 20 times a second on a thread that waits in push() or pop(). It may throw.
   std::function<void()> while_waiting{};
 };
 
@@ -36,6 +37,8 @@ struct StreamResult {
   /// The pipeline's results, in host memory. host_bytes() (pixweld/host_array.hpp) gives their
   /// values with no copy.
   std::vector<Tensor> results{};
+  /// What was pushed with the frame, such as its timestamp.
+  std::any tag{};
 };
 
 /// What push() and pop() throw once their stream is cancelled.
@@ -66,10 +69,10 @@ class Stream {
 
   /// Adds a frame: the pipeline's inputs, of any sizes. Gives its index, which counts from 0.
   /// A borrowed array must stay unchanged until this frame's result or a later one is popped.
-  std::int64_t push(std::vector<Tensor> inputs);
-  std::int64_t push(const Tensor& input);
+  std::int64_t push(std::vector<Tensor> inputs, std::any tag = {});
+  std::int64_t push(const Tensor& input, std::any tag = {});
   /// A frame for another pipeline, whose result takes its turn among the rest.
-  std::int64_t push(const Pipeline& pipeline, std::vector<Tensor> inputs);
+  std::int64_t push(const Pipeline& pipeline, std::vector<Tensor> inputs, std::any tag = {});
   /// As asarray(), but into reused memory that the device reaches with no further staging.
   [[nodiscard]] Tensor copy_of(const ArrayView& array) const;
 

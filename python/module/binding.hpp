@@ -9,8 +9,9 @@
 #include <vector>
 
 namespace pixweld {
+class Pipeline;
 struct TuneOptions;
-}
+}  // namespace pixweld
 
 namespace pixweld::python {
 
@@ -21,7 +22,11 @@ void bind_operators(nb::module_& module);
 void bind_pipelines(nb::module_& module);
 void bind_detections(nb::module_& module);
 void bind_stencils(nb::module_& module);
+void bind_streams(nb::module_& module);
 void bind_tuning(nb::module_& module);
+
+/// What is inside a _core.Pipeline. It and its copies are valid while that object lives.
+const Pipeline& pipeline_of(nb::handle object);
 
 /// Options that call `progress`, which must outlive them, and that let Ctrl-C through.
 TuneOptions tune_options(double seconds, bool any_size, const nb::bytes& export_to,

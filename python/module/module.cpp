@@ -11,6 +11,7 @@
 #include "pixweld/errors.hpp"
 #include "pixweld/io.hpp"
 #include "pixweld/pipeline.hpp"
+#include "pixweld/stream.hpp"
 
 namespace pixweld::python {
 namespace {
@@ -27,6 +28,8 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
     raise_in_python("InputError", error);
   } catch (const DeviceError& error) {
     raise_in_python("DeviceError", error);
+  } catch (const Cancelled& error) {
+    raise_in_python("Cancelled", error);
   } catch (const Error& error) {
     raise_in_python("InternalError", error);
   }
@@ -114,6 +117,7 @@ NB_MODULE(_core, module) {
   bind_operators(module);
   bind_detections(module);
   bind_stencils(module);
+  bind_streams(module);
   bind_devices(module);
   bind_files(module);
 }

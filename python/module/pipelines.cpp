@@ -150,6 +150,10 @@ void bind_explanation(nb::module_& module) {
       .def_ro("peak_bytes", &Explanation::peak_bytes,
               "Memory for intermediate values and results; neither inputs nor weights.")
       .def_ro("weight_bytes", &Explanation::weight_bytes)
+      .def_ro("bytes_copied", &Explanation::bytes_copied,
+              "What each such call adds to `stats().bytes_copied`.")
+      .def_ro("result_bytes_copied", &Explanation::result_bytes_copied,
+              "What a stream or `numpy(copy=False)` then adds, to bring the results to the host.")
       .def_ro("optimizations", &Explanation::optimizations,
               "How often each optimisation acted, for those that did.")
       .def_ro("disabled", &Explanation::disabled)
@@ -182,6 +186,10 @@ void bind_file_results(nb::module_& module) {
 }
 
 }  // namespace
+
+const Pipeline& pipeline_of(nb::handle object) {
+  return nb::cast<const PythonPipeline&>(object).pipeline();
+}
 
 void bind_pipelines(nb::module_& module) {
   bind_options(module);

@@ -1,5 +1,6 @@
 // Tensors, and their way to and from Python's buffers.
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
@@ -8,39 +9,12 @@
 #include <span>
 
 #include "binding.hpp"
+#include "buffer.hpp"
 #include "pixweld/host_array.hpp"
 #include "pixweld/tensor.hpp"
 
 namespace pixweld::python {
 namespace {
-
-/// An object's memory, which stays where it is for as long as this lives.
-class Buffer {
- public:
-  Buffer(nb::handle object, int flags) {
-    if (PyObject_GetBuffer(object.ptr(), &buffer_, flags) != 0) throw nb::python_error();
-  }
-  Buffer(const Buffer&) = delete;
-  Buffer& operator=(const Buffer&) = delete;
-  ~Buffer() { PyBuffer_Release(&buffer_); }
-
-  /// Strides are left out where the buffer was asked to be packed.
-  [[nodiscard]] ArrayView view(std::string_view dtype) const {
-    ArrayView result{.data = buffer_.buf, .dtype = parse_dtype(dtype)};
-    result.shape.assign(buffer_.shape, buffer_.shape + buffer_.ndim);
-    if (buffer_.strides != nullptr) {
-      result.strides.assign(buffer_.strides, buffer_.strides + buffer_.ndim);
-    }
-    return result;
-  }
-
-  [[nodiscard]] std::span<std::byte> bytes() const {
-    return {static_cast<std::byte*>(buffer_.buf), static_cast<std::size_t>(buffer_.len)};
-  }
-
- private:
-  Py_buffer buffer_{};
-};
 
 /// The last user of a borrowed array may be any thread, and may hold a lock that the thread with
 /// the GIL is waiting for. So it leaves the release to the interpreter.
@@ -72,20 +46,47 @@ void read_into(const Tensor& tensor, nb::handle array) {
   tensor.read(buffer.bytes());
 }
 
-/// The array's bytes, for the package to give their shape and type.
-nb::ndarray<nb::numpy, std::uint8_t> empty_bytes(const Shape& shape, std::string_view dtype,
-                                                 const std::string& device) {
-  auto array = std::make_unique<HostArray>();
-  {
-    const WithoutGil unlocked;
-    *array = empty(shape, parse_dtype(dtype), device);
-  }
-  std::size_t size = dtype_size(array->dtype);
+/// An array's bytes, for the package to give their shape and type.
+template <typename Byte>
+using Bytes = nb::ndarray<nb::numpy, Byte>;
+
+template <typename Byte>
+Bytes<Byte> bytes_of(std::shared_ptr<const void> owner, Byte* data, const Shape& shape,
+                     DType dtype) {
+  using Owner = std::shared_ptr<const void>;
+  std::size_t size = dtype_size(dtype);
   for (const std::int64_t extent : shape) size *= static_cast<std::size_t>(extent);
-  void* const data = array->data.get();
-  const nb::capsule owner(array.release(),
-                          [](void* held) noexcept { delete static_cast<HostArray*>(held); });
-  return {data, {size}, owner};
+  const nb::capsule capsule(new Owner(std::move(owner)),
+                            [](void* held) noexcept { delete static_cast<Owner*>(held); });
+  return {data, {size}, capsule};
+}
+
+Bytes<std::uint8_t> bytes_of(const HostArray& array) {
+  return bytes_of(array.data, static_cast<std::uint8_t*>(array.data.get()), array.shape,
+                  array.dtype);
+}
+
+template <typename Function>
+auto without_gil(const Function& function) {
+  const WithoutGil unlocked;
+  return function();
+}
+
+Bytes<std::uint8_t> empty_bytes(const Shape& shape, std::string_view dtype,
+                                const std::string& device) {
+  return bytes_of(without_gil([&] { return empty(shape, parse_dtype(dtype), device); }));
+}
+
+Bytes<const std::uint8_t> view_bytes(const Tensor& tensor) {
+  const auto data = without_gil([&] { return host_bytes(tensor); });
+  return bytes_of(data, reinterpret_cast<const std::uint8_t*>(data.get()), tensor.shape(),
+                  tensor.dtype());
+}
+
+std::optional<Bytes<std::uint8_t>> take_bytes(Tensor& tensor) {
+  const std::optional<HostArray> array = without_gil([&] { return take_memory(tensor); });
+  if (!array) return std::nullopt;
+  return bytes_of(*array);
 }
 
 }  // namespace
@@ -99,7 +100,9 @@ void bind_tensors(nb::module_& module) {
       .def_prop_ro("dtype", [](const Tensor& tensor) { return dtype_name(tensor.dtype()); })
       .def("eval", &Tensor::eval, ReleaseGil())
       .def("wait", &Tensor::wait, ReleaseGil())
-      .def("read_into", &read_into);
+      .def("read_into", &read_into)
+      .def("view_bytes", &view_bytes)
+      .def("take_bytes", &take_bytes);
   module.def("copy_buffer", &copy_buffer);
   module.def("borrow_buffer", &borrow_buffer);
   module.def("empty_bytes", &empty_bytes);

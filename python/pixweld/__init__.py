@@ -4,18 +4,20 @@ from pixweld import _core, _operators
 from pixweld._core import Explanation, TuneProgress, TuneReport, optimizations
 from pixweld._detect import Detection, Detections, detect, draw_detections
 from pixweld._devices import Device, Stats, devices, stats
-from pixweld._errors import DeviceError, Error, InputError, InternalError
+from pixweld._errors import Cancelled, DeviceError, Error, InputError, InternalError
 from pixweld._files import read_image, write_image
 from pixweld._host_arrays import empty
 from pixweld._model import Model, ModelPort
 from pixweld._operators import *  # noqa: F403
 from pixweld._pipeline import Pipeline, compile, eval, load
 from pixweld._stencil import Neighbors, stencil
+from pixweld._stream import Stream
 from pixweld._tasks import Classification, ClassScore, classify
 from pixweld._tensor import Tensor, asarray
 
 __version__ = _core.VERSION
 __all__ = [
+    "Cancelled",
     "ClassScore",
     "Classification",
     "Detection",
@@ -31,6 +33,7 @@ __all__ = [
     "Neighbors",
     "Pipeline",
     "Stats",
+    "Stream",
     "Tensor",
     "TuneProgress",
     "TuneReport",

@@ -23,3 +23,9 @@ class InternalError(Error, RuntimeError):
     """A bug in pixweld."""
 
     __module__ = "pixweld"
+
+
+class Cancelled(Error):  # noqa: N818
+    """A stream was used after, or while, it was cancelled."""
+
+    __module__ = "pixweld"

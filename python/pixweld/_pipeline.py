@@ -8,14 +8,14 @@ import os
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, BinaryIO, Generic, TypeVar, overload
+from typing import Any, BinaryIO, Generic, NamedTuple, TypeVar, overload
 
 from pixweld import _core, _saving
 from pixweld._devices import DeviceChoice, Precision, compile_options
 from pixweld._errors import InputError
 from pixweld._model import Model
 from pixweld._tensor import Tensor, TensorLike, integer, operand
-from pixweld._trees import Tree, flatten, rebuild
+from pixweld._trees import Convert, Tree, flatten, rebuild
 from pixweld._tuning import Progress, tune_arguments
 from pixweld._values import Path, encode_path
 
@@ -26,17 +26,24 @@ _new = object.__new__
 _MAX_VARIANTS = 64
 
 
-_Typed = _core.Tensor | _core.FileResult
+class _Type(NamedTuple):
+    dtype: str
+    shape: Sequence[int]
+
+
+_Typed = _core.Tensor | _core.FileResult | _Type
 
 
 def _types_of(tensors: Sequence[_Typed]) -> tuple[object, ...]:
     return tuple((tensor.dtype, *tensor.shape) for tensor in tensors)
 
 
-def _flatten(value: object, role: str) -> tuple[Tree, list[_core.Tensor]]:
+def _flatten(
+    value: object, role: str, convert: Convert = operand
+) -> tuple[Tree, list[_core.Tensor]]:
     leaves: list[_core.Tensor] = []
     try:
-        return flatten(value, leaves), leaves
+        return flatten(value, leaves, convert), leaves
     except InputError as error:
         raise InputError(
             f"a compiled function's {role} are tensors, arrays, numbers, strings and None, "

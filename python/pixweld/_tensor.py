@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Protocol, SupportsIndex, TypeAlias
 
@@ -31,6 +32,8 @@ TensorLike: TypeAlias = (
 Integers: TypeAlias = SupportsIndex | Iterable[SupportsIndex]
 
 _INT64 = range(-(2**63), 2**63)
+# What sys.getrefcount gives for an object with one owner. Later versions leave owners uncounted.
+_ALONE = 2 if sys.version_info < (3, 14) else 0
 
 
 def _binary(name: str, reflected: bool = False) -> Callable[[Tensor, TensorLike], Tensor]:
@@ -113,10 +116,21 @@ class Tensor:
         self._handle.wait()
         return self
 
-    def numpy(self, out: NDArray[Any] | None = None) -> NDArray[Any]:
-        """The values in a new array, or in `out`: an array or view of this shape and type."""
+    def numpy(self, out: NDArray[Any] | None = None, *, copy: bool = True) -> NDArray[Any]:
+        """The values in a new array, or in `out`: an array or view of this shape and type.
+
+        With `copy=False` the array is read-only, and nothing is copied if the values are in host
+        memory or on a device that shares it.
+        """
         if out is None:
-            out = np.empty(self._handle.shape, self.dtype)
+            shape, dtype = self._handle.shape, self.dtype
+            if not copy:
+                return np.ndarray(shape, dtype, self._handle.view_bytes())
+            # A temporary, as in `f(x).numpy()`, can give its memory away unnoticed.
+            is_temporary = sys.getrefcount(self) == sys.getrefcount(self._handle) == _ALONE
+            if is_temporary and (memory := self._handle.take_bytes()) is not None:
+                return np.ndarray(shape, dtype, memory)
+            out = np.empty(shape, dtype)
         else:
             self._check_destination(out)
         if out.flags.c_contiguous and out.dtype.isnative:

@@ -2,7 +2,7 @@
 
 import enum
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,18 +30,21 @@ class Tree(NamedTuple):
 
 
 _LEAF = Tree(Tensor)
+Convert = Callable[[Any], _core.Tensor]
 
 
-def flatten(value: object, leaves: list[_core.Tensor]) -> Tree:
+def flatten(value: object, leaves: list[_core.Tensor], convert: Convert = operand) -> Tree:
     """Appends the tensors, arrays and floats in `value` to `leaves`."""
     if isinstance(value, tuple | list):
         names = value.class_names if isinstance(value, LabelledTensors) else None
-        return Tree(type(value), names, tuple([flatten(item, leaves) for item in value]))
+        return Tree(type(value), names, tuple([flatten(item, leaves, convert) for item in value]))
     if isinstance(value, dict):
-        return Tree(dict, tuple(value), tuple([flatten(item, leaves) for item in value.values()]))
+        return Tree(
+            dict, tuple(value), tuple([flatten(item, leaves, convert) for item in value.values()])
+        )
     if not isinstance(value, Tensor | np.ndarray) and isinstance(value, _CONSTANTS):
         return Tree(type(value), value)
-    leaves.append(operand(value))
+    leaves.append(convert(value))
     return _LEAF
 
 

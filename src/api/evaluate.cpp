@@ -8,6 +8,7 @@
 #include "api/compilation.hpp"
 #include "api/select_device.hpp"
 #include "base/check.hpp"
+#include "runtime/memory.hpp"
 
 namespace pixweld {
 namespace api {
@@ -156,6 +157,17 @@ void evaluate(const std::vector<Tensor>& tensors, const CompileOptions& options,
   }
 }
 
+std::shared_ptr<const Storage> storage_to_read(const Tensor& tensor) {
+  // Even a tensor that has values: what the function did with them would be frozen unnoticed.
+  if (TraceScope::active()) {
+    refuse(
+        "a tensor cannot be read while a compiled function is traced; return it from the "
+        "function, or read it before the call");
+  }
+  tensor.eval();
+  return storage_of(tensor);
+}
+
 TraceScope::TraceScope() { ++trace_depth(); }
 TraceScope::~TraceScope() { --trace_depth(); }
 bool TraceScope::active() { return trace_depth() > 0; }
@@ -174,21 +186,18 @@ void Tensor::wait() const {
 }
 
 void Tensor::read(std::span<std::byte> destination) const {
-  // Even a tensor that has values: what the function did with them would be frozen unnoticed.
-  if (api::TraceScope::active()) {
-    refuse(
-        "a tensor cannot be read while a compiled function is traced; return it from the "
-        "function, or read it before the call");
-  }
   const std::size_t bytes = byte_count(shape(), dtype());
   if (destination.size() != bytes) {
     refuse("read: a {} tensor of shape {} takes {} bytes, but the destination has {}",
            dtype_name(dtype()), shape_text(shape()), bytes, destination.size());
   }
-  eval();
-  const std::shared_ptr<const Storage> storage = api::storage_of(*this);
+  const std::shared_ptr<const Storage> storage = api::storage_to_read(*this);
   expect(storage->size() == bytes, "a tensor's storage is just its size");
-  storage->read(destination.data());
+  if (const auto* data = dynamic_cast<const HostData*>(storage.get())) {
+    runtime::copy_on_threads({data->data(), bytes}, destination.data());
+  } else {
+    storage->read(destination.data());
+  }
 }
 
 }  // namespace pixweld

@@ -13,6 +13,9 @@ namespace pixweld::api {
 void evaluate(const std::vector<Tensor>& tensors, const CompileOptions& options,
               runtime::Device* preferred);
 
+/// Evaluates a tensor for a caller who wants its values.
+std::shared_ptr<const Storage> storage_to_read(const Tensor& tensor);
+
 /// While it lives, this thread is running a compiled function on stand-ins.
 class TraceScope {
  public:

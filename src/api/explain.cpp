@@ -141,6 +141,9 @@ std::string to_string(const Explanation& explanation) {
     text += fmt::format("Too large for the device's buffers: this runs for each of {} bands.\n",
                         explanation.bands);
   }
+  text += fmt::format("Copies: {} for the call, and {} to bring its results to the host\n",
+                      api::size_text(explanation.bytes_copied),
+                      api::size_text(explanation.result_bytes_copied));
   text += api::optimizations_text(explanation);
   if (count != 0) text += "\n" + api::table("kernel", explanation.kernels);
   if (!explanation.host_steps.empty()) {

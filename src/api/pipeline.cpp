@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "api/compilation.hpp"
+#include "api/copies.hpp"
 #include "api/evaluate.hpp"
 #include "api/explain.hpp"
 #include "api/map_files.hpp"
@@ -52,6 +53,8 @@ void append(Explanation& whole, Explanation piece, bool aside) {
   whole.notes.insert(whole.notes.end(), piece.notes.begin(), piece.notes.end());
   whole.peak_bytes += piece.peak_bytes;
   whole.weight_bytes += piece.weight_bytes;
+  whole.bytes_copied += piece.bytes_copied;
+  whole.result_bytes_copied = piece.result_bytes_copied;
   whole.bands = std::max(whole.bands, piece.bands);
   whole.disabled = std::move(piece.disabled);
   for (const auto& [name, count] : piece.optimizations) whole.optimizations[name] += count;
@@ -164,9 +167,13 @@ Explanation Pipeline::explain(const std::vector<Tensor>& inputs) const {
   api::TracedCall call = state_->start(inputs, destination);
   const std::shared_ptr<const Trace> last = call.last_piece();
   const auto explained = [&](const Trace& piece) {
-    return api::explain(*piece.compilation->plan(), piece.compilation->bands().get(),
-                        piece.aside ? runtime::host_device().target() : destination.target,
-                        call.values());
+    const auto plan = piece.compilation->plan();
+    const auto bands = piece.compilation->bands();
+    const runtime::Device& device = piece.aside ? runtime::host_device() : *destination.device;
+    Explanation explanation = api::explain(
+        *plan, bands.get(), piece.aside ? device.target() : destination.target, call.values());
+    api::count_copies(explanation, *plan, bands.get(), device, call.values());
+    return explanation;
   };
   if (call.pieces().empty()) return explained(*last);
 
@@ -200,6 +207,8 @@ std::vector<DeviceShare> Pipeline::shares() const {
   const std::lock_guard lock(state_->latest_mutex);
   return state_->shares;
 }
+
+const CompileOptions& Pipeline::options() const { return state_->options; }
 
 Tensor Pipeline::upload(const Tensor& tensor) const {
   if (graph::type_of(tensor).plain) return tensor;  // It travels as a kernel's argument.

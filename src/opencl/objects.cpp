@@ -79,6 +79,11 @@ void Event::wait() const {
   if (event != nullptr) check(functions().clWaitForEvents(1, &event), "finish the queued work");
 }
 
+void Event::drain() const noexcept {
+  cl_event event = handle_.get();
+  if (event != nullptr && usable()) functions().clWaitForEvents(1, &event);
+}
+
 bool Event::is_over() const {
   if (handle_ == nullptr) return true;
   cl_int state = CL_COMPLETE;
@@ -208,6 +213,23 @@ Event Queue::read(const Buffer& buffer, std::size_t offset,
   check(functions().clEnqueueReadBuffer(get(), buffer.get(), CL_FALSE, offset, destination.size(),
                                         destination.data(), 0, nullptr, &event),
         "copy from the device");
+  return Event(event);
+}
+
+Event Queue::map(const Buffer& buffer, std::size_t size, bool writable, std::byte*& address) const {
+  cl_event event = nullptr;
+  cl_int status = CL_SUCCESS;
+  const cl_map_flags flags = writable ? CL_MAP_READ | CL_MAP_WRITE : CL_MAP_READ;
+  address = static_cast<std::byte*>(functions().clEnqueueMapBuffer(
+      get(), buffer.get(), CL_FALSE, flags, 0, size, 0, nullptr, &event, &status));
+  check(status, "map a buffer");
+  return Event(event);
+}
+
+Event Queue::unmap(const Buffer& buffer, std::byte* address) const {
+  cl_event event = nullptr;
+  check(functions().clEnqueueUnmapMemObject(get(), buffer.get(), address, 0, nullptr, &event),
+        "unmap a buffer");
   return Event(event);
 }
 

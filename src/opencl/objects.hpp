@@ -80,6 +80,8 @@ class Event {
 
   /// Throws if the command failed.
   void wait() const;
+  /// wait() for clean-up, where an error has nowhere to go.
+  void drain() const noexcept;
   /// Whether the command has ended, well or badly.
   [[nodiscard]] bool is_over() const;
   /// When a finished command of a profiling queue began and ended, by the device's clock.
@@ -151,6 +153,10 @@ class Queue {
   void write(const Buffer& buffer, std::size_t offset, std::span<const std::byte> source) const;
   [[nodiscard]] Event read(const Buffer& buffer, std::size_t offset,
                            std::span<std::byte> destination) const;
+  /// Sets `address` to where the host finds the buffer's first `size` bytes after the event.
+  [[nodiscard]] Event map(const Buffer& buffer, std::size_t size, bool writable,
+                          std::byte*& address) const;
+  [[nodiscard]] Event unmap(const Buffer& buffer, std::byte* address) const;
   /// An event that ends with all that is queued so far.
   [[nodiscard]] Event mark() const;
   /// Sends what is queued to the device.

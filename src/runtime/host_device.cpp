@@ -94,7 +94,8 @@ class HostDevice final : public Device {
   }
 
   [[nodiscard]] std::shared_ptr<HostData> allocate_on_host(std::size_t size) override {
-    return HostData::allocate(size);
+    const std::shared_ptr<HostData> block = pool_.take(size_class(size));
+    return std::make_shared<HostData>(block->data(), size, block);
   }
 
  private:

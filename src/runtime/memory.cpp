@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/types.hpp"
+#include "host/thread_pool.hpp"
 #include "opencl/process.hpp"
 #include "runtime/counters.hpp"
 
@@ -13,10 +14,12 @@ namespace {
 
 constexpr std::size_t kMebibyte = std::size_t{1} << 20U;
 /// A staged transfer goes in pieces, so that the host's copy of one overlaps the bus's of another.
-constexpr std::size_t kPieceBytes = 2 * kMebibyte;
+constexpr std::size_t kPieceBytes = 4 * kMebibyte;
 /// Pinned memory cannot be paged out, so there is little of it; the driver moves larger tensors.
 constexpr std::size_t kMaxStagedBytes = 128 * kMebibyte;
-constexpr std::size_t kMaxIdleStagingBytes = 512 * kMebibyte;
+constexpr std::size_t kMaxIdleStagingBytes = 1024 * kMebibyte;
+/// A caller may keep any number of results.
+constexpr std::size_t kMaxLentBytes = 2048 * kMebibyte;
 
 std::size_t max_idle_bytes(const opencl::Description& device) {
   const auto eighth = static_cast<std::size_t>(device.info.memory_bytes / 8);
@@ -36,14 +39,36 @@ void drain_on_error(const opencl::Queue& queue, const Function& queue_commands) 
 
 }  // namespace
 
+void copy_on_threads(std::span<const std::byte> source, std::byte* destination) {
+  constexpr std::size_t kTaskBytes = kMebibyte / 4;
+  if (source.size() < 4 * kTaskBytes) {
+    std::ranges::copy(source, destination);
+    return;
+  }
+  host::share(ceil_div(std::ssize(source), std::int64_t{kTaskBytes}), [&](host::Tasks& tasks) {
+    while (const std::optional<std::int64_t> task = tasks.next()) {
+      const std::size_t offset = static_cast<std::size_t>(*task) * kTaskBytes;
+      std::memcpy(destination + offset, &source[offset],
+                  std::min(kTaskBytes, source.size() - offset));
+    }
+  });
+}
+
+bool reads_in_place(const opencl::Description& device, const std::byte* address) {
+  return device.shares_host_memory &&
+         reinterpret_cast<std::uintptr_t>(address) % device.host_alignment == 0;
+}
+
 Memory::Memory(const opencl::Context& context)
     : context_(&context),
       transfers_(context),
       blocks_(max_idle_bytes(context.device()),
               [this](std::size_t capacity) { return make_block(capacity); }),
-      staging_(kMaxIdleStagingBytes, [this](std::size_t capacity) {
-        return std::make_shared<opencl::PinnedMemory>(*context_, transfers_, capacity);
-      }) {}
+      staging_(kMaxIdleStagingBytes,
+               [this](std::size_t capacity) {
+                 return std::make_shared<opencl::PinnedMemory>(*context_, transfers_, capacity);
+               }),
+      pages_(kMaxIdleStagingBytes, HostData::allocate) {}
 
 std::shared_ptr<Block> Memory::make_block(std::size_t capacity) {
   counters().device_allocations.add();
@@ -63,6 +88,7 @@ std::size_t Memory::capacity_for(std::size_t size) const {
 }
 
 std::shared_ptr<const Block> Memory::take(std::size_t size) {
+  if (context_->device().shares_host_memory) release_unmapped();
   return blocks_.take(capacity_for(size));
 }
 
@@ -79,11 +105,7 @@ std::shared_ptr<const Block> Memory::zeros(std::size_t size) {
 }
 
 std::shared_ptr<const Block> Memory::wrap(const std::shared_ptr<const HostData>& data) {
-  const opencl::Description& device = context_->device();
-  const auto address = reinterpret_cast<std::uintptr_t>(data->data());
-  if (!device.shares_host_memory || data->size() == 0 || address % device.host_alignment != 0) {
-    return nullptr;
-  }
+  if (data->size() == 0 || !reads_in_place(context_->device(), data->data())) return nullptr;
   // Integrated GPUs copy unless the size is whole cache lines. The last line is in a mapped page.
   const auto size = static_cast<std::size_t>(round_up(static_cast<std::int64_t>(data->size()), 64));
   return std::make_shared<Block>(
@@ -108,20 +130,22 @@ std::shared_ptr<HostData> Memory::allocate_on_host(std::size_t size) {
   const opencl::Description& device = context_->device();
   if (device.shares_host_memory || size > device.max_buffer_bytes) {
     const std::shared_ptr<HostData> pages =
-        HostData::allocate(std::max(size, device.host_alignment));
+        pages_.take(size_class(std::max(size, device.host_alignment)));
     return std::make_shared<HostData>(pages->data(), size, pages);
   }
   std::shared_ptr<opencl::PinnedMemory> pinned = staging_.take(capacity_for(size));
   std::byte* const start = pinned->data();
   const std::byte* const end = start + std::max<std::size_t>(size, 1);
-  const auto give_back = [this, end, pinned = std::move(pinned)](void*) {
+  const auto give_back = [this, end, size, pinned = std::move(pinned)](void*) {
     if (!opencl::usable()) return;  // A thread of the parent may have held the lock.
     const std::lock_guard lock(lent_mutex_);
     lent_.erase(end);
+    lent_bytes_ -= size;
   };
   auto data = std::make_shared<HostData>(start, size, std::shared_ptr<void>(start, give_back));
   const std::lock_guard lock(lent_mutex_);
   lent_[end] = start;
+  lent_bytes_ += size;
   return data;
 }
 
@@ -148,7 +172,7 @@ void Memory::write(const opencl::Queue& queue, const Block& block,
   for (std::size_t offset = 0; offset < size; offset += kPieceBytes) {
     if (offset != 0) queue.flush();
     const std::span piece(pinned->data() + offset, std::min(kPieceBytes, size - offset));
-    std::memcpy(piece.data(), data->data() + offset, piece.size());
+    copy_on_threads({data->data() + offset, piece.size()}, piece.data());
     queue.write(block.buffer, offset, piece);
   }
 }
@@ -174,7 +198,7 @@ void Memory::read(const opencl::Queue& queue, const Block& block,
     }
     for (std::size_t offset = 0; offset < size; offset += kPieceBytes) {
       arrivals[offset / kPieceBytes].wait();
-      std::memcpy(&destination[offset], piece_at(offset).data(), piece_at(offset).size());
+      copy_on_threads(piece_at(offset), &destination[offset]);
     }
   });
 }
@@ -204,6 +228,43 @@ void Memory::read_together(const opencl::Queue& queue, std::span<const Download>
     std::copy_n(source, destination.size(), destination.data());
     source += destination.size();
   }
+}
+
+Fetch Memory::map(const opencl::Queue& queue, const std::shared_ptr<const Block>& block,
+                  std::size_t size, bool writable) {
+  std::byte* address = nullptr;
+  opencl::Event done = queue.map(block->buffer, size, writable, address);
+  const std::shared_ptr<std::byte> mapping(
+      address, [this, block = block](std::byte* start) mutable { unmap(std::move(block), start); });
+  drain_on_error(queue, [&] { queue.flush(); });
+  return {.data = std::make_shared<HostData>(address, size, mapping), .done = std::move(done)};
+}
+
+void Memory::unmap(std::shared_ptr<const Block> block, std::byte* address) noexcept {
+  if (!opencl::may_release()) return;
+  try {
+    release_unmapped();
+    opencl::Event done = transfers_.unmap(block->buffer, address);
+    transfers_.flush();
+    const std::lock_guard lock(unmappings_mutex_);
+    unmappings_.push_back({.block = std::move(block), .done = std::move(done)});
+  } catch (const std::exception&) {
+    transfers_.drain();  // The device has failed, which its next call reports.
+  }
+}
+
+void Memory::release_unmapped() {
+  const std::lock_guard lock(unmappings_mutex_);
+  while (!unmappings_.empty() && unmappings_.front().done.is_over()) unmappings_.pop_front();
+}
+
+Fetch Memory::download(const opencl::Queue& queue, const Block& block, std::size_t size) {
+  if (lent_bytes_ + size > kMaxLentBytes) return {};
+  Fetch fetch{.data = allocate_on_host(size)};
+  counters().bytes_copied.add(size);
+  fetch.done = queue.read(block.buffer, 0, {fetch.data->data(), size});
+  drain_on_error(queue, [&] { queue.flush(); });
+  return fetch;
 }
 
 void Memory::write_now(const Block& block, const HostData& data) {

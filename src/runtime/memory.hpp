@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <deque>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -33,6 +34,17 @@ struct Download {
   std::span<std::byte> destination;
 };
 
+/// A block's bytes in host memory, once `done` is over. Keep both until then.
+struct Fetch {
+  std::shared_ptr<HostData> data{};
+  opencl::Event done{};
+};
+
+/// One core copies at a fraction of a bus's speed.
+void copy_on_threads(std::span<const std::byte> source, std::byte* destination);
+/// Whether the device's kernels can read memory that starts here.
+bool reads_in_place(const opencl::Description& device, const std::byte* address);
+
 class Memory {
  public:
   explicit Memory(const opencl::Context& context);
@@ -59,13 +71,26 @@ class Memory {
   void read(const opencl::Queue& queue, const Block& block, std::span<std::byte> destination);
   /// The same for several small blocks, with one wait.
   void read_together(const opencl::Queue& queue, std::span<const Download> downloads);
+  /// For a device that shares the host's memory: queues the block's mapping, which lasts as long as
+  /// the data does. Meanwhile kernels may read the block, unless it is `writable`.
+  Fetch map(const opencl::Queue& queue, const std::shared_ptr<const Block>& block, std::size_t size,
+            bool writable);
+  /// Queues a copy to pinned memory. Nothing if callers are holding too much of that already.
+  Fetch download(const opencl::Queue& queue, const Block& block, std::size_t size);
   /// Copies at once, past any queued work, which therefore must not be using the block.
   void write_now(const Block& block, const HostData& data);
   /// A queue that never waits for a kernel.
   [[nodiscard]] const opencl::Queue& transfers() const { return transfers_; }
 
  private:
+  struct Unmapping {
+    std::shared_ptr<const Block> block;
+    opencl::Event done;
+  };
+
   std::shared_ptr<Block> make_block(std::size_t capacity);
+  void unmap(std::shared_ptr<const Block> block, std::byte* address) noexcept;
+  void release_unmapped();
   [[nodiscard]] bool is_staged(std::span<const std::byte> memory);
 
   const opencl::Context* context_;
@@ -73,10 +98,15 @@ class Memory {
   opencl::Queue transfers_;
   Pool<Block> blocks_;
   Pool<opencl::PinnedMemory> staging_;
+  Pool<HostData> pages_;
   SharedValues<Block> constants_;
   std::mutex lent_mutex_;
   /// The pinned memory that allocate_on_host() gave out: each range's start, by its end.
   std::map<const std::byte*, const std::byte*> lent_;
+  std::atomic<std::size_t> lent_bytes_ = 0;
+  std::mutex unmappings_mutex_;
+  /// Blocks that stay out of the pool until then. Waiting instead could mean waiting for a kernel.
+  std::deque<Unmapping> unmappings_;
 };
 
 }  // namespace pixweld::runtime

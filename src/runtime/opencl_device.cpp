@@ -50,7 +50,9 @@ OpenClDevice::Resources& OpenClDevice::resources() {
 void OpenClDevice::drain() noexcept {
   if (!opencl::usable()) return;
   const std::lock_guard lock(opening_);
-  if (resources_ != nullptr) resources_->lanes.drain();
+  if (resources_ == nullptr) return;
+  resources_->lanes.drain();
+  resources_->memory.transfers().drain();
 }
 
 void drain_devices_at_exit() {
@@ -103,6 +105,30 @@ void DeviceData::read(std::byte* destination) const {
     memory.read(queue, *block_, {destination, size_});
   }
   if (follows) wait();
+}
+
+Fetch DeviceData::fetch() const {
+  const bool is_shared = device_->description().shares_host_memory;
+  if (size_ <= (is_shared ? 0 : kSmallResultBytes)) return {};
+  Memory& memory = device_->resources().memory;
+  const bool follows = writer_.done != nullptr && writer_.lane->ends_with(*writer_.done);
+  if (!follows) wait();
+  const opencl::Queue& queue = follows ? writer_.lane->queue() : memory.transfers();
+  return is_shared ? memory.map(queue, block_, size_, false)
+                   : memory.download(queue, *block_, size_);
+}
+
+std::shared_ptr<HostData> DeviceData::map_alone() const {
+  // Below this, the two commands of a mapping take longer than a copy.
+  constexpr std::size_t kLeastBytes = std::size_t{64} << 10U;
+  const std::size_t least = writer_.small_results != nullptr ? kSmallResultBytes + 1 : kLeastBytes;
+  if (!device_->description().shares_host_memory || size_ < least) return nullptr;
+  wait();
+  if (block_.use_count() != 1) return nullptr;
+  Memory& memory = device_->resources().memory;
+  const Fetch mapped = memory.map(memory.transfers(), block_, size_, true);
+  mapped.done.wait();
+  return mapped.data;
 }
 
 const std::shared_ptr<const Block>& DeviceData::block_for(const Lane& lane) const {

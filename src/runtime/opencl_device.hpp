@@ -74,6 +74,12 @@ class DeviceData final : public Resident {
   void read(std::byte* destination) const override;
   [[nodiscard]] Device& device() const override { return *device_; }
 
+  /// Starts the bytes' way to host memory, unless read() is as good.
+  [[nodiscard]] Fetch fetch() const;
+  /// Waits, and maps the bytes for writing. Null unless that saves a large copy and nothing else
+  /// uses the block. After that this object is not to be used.
+  [[nodiscard]] std::shared_ptr<HostData> map_alone() const;
+
   /// The block, as soon as commands queued on `lane` would see it written.
   [[nodiscard]] const std::shared_ptr<const Block>& block_for(const Lane& lane) const;
   /// The storage as data on this very device, or null.

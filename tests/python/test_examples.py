@@ -53,3 +53,14 @@ def test_classify(host: str, photo: Path, tmp_path: Path) -> None:
     session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
     (logits,) = session.run(None, {"input": batch.astype(np.float32)})
     assert printed.startswith(f"class {logits.argmax()}: ")
+
+
+def test_stream(host: str, photo: Path) -> None:
+    command = [sys.executable, ROOT / "examples" / "stream.py", photo]
+    lines = subprocess.check_output(command, text=True).splitlines()
+
+    frames = (np.roll(PIXELS, 8 * number, axis=1) for number in range(60))
+    sharp = (cv2.addWeighted(x, 1.5, cv2.GaussianBlur(x, (7, 7), 0), -0.5, 0) for x in frames)
+    total = sum(int(frame[:, 0].sum()) for frame in sharp)
+    assert all(f"60 frames, checksum {total}," in line for line in lines[:2])
+    assert lines[-1].endswith("number 59")

@@ -2,6 +2,7 @@
 #include <future>
 
 #include "opencl/checks.hpp"
+#include "runtime/arrival.hpp"
 #include "runtime/constants.hpp"
 #include "runtime/opencl_device.hpp"
 #include "runtime/plans.hpp"
@@ -94,6 +95,23 @@ TEST_P(Execution, ItsOwnHostMemoryIsNotStaged) {
   if (GetParam()) {
     EXPECT_EQ(staged(), size);
   }
+}
+
+TEST_P(Execution, ArrivalsAreNeitherStagedNorOverwritten) {
+  constexpr int kCount = 100'000;
+  const auto triple = multiply_plan(3).load(device());
+  std::vector<std::shared_ptr<const HostData>> arrived;
+  for (int first = 0; first < 4; ++first) {
+    const auto earlier = run_on(*triple, stored(ramp(kCount, first)));
+    const auto later = run_on(*triple, earlier);
+    const Growth staged(counters().bytes_staged);
+    const runtime::Arrival behind_its_call(later);
+    arrived.push_back(runtime::Arrival(earlier).wait());
+    EXPECT_EQ(values_of(behind_its_call.wait()), scaled(ramp(kCount, first), 9));
+    EXPECT_EQ(staged(), 0);
+  }
+  int first = 0;
+  for (const auto& data : arrived) EXPECT_EQ(values_of(data), scaled(ramp(kCount, first++), 3));
 }
 
 TEST_P(Execution, SmallResultsComeBackTogether) {
