@@ -138,7 +138,7 @@ bool FrameQueue::wait_for_result(Lock& lock, std::optional<Seconds> timeout) {
     if (has_result()) return true;
     if (frames_.empty() && is_closed_) return false;
     const Clock::time_point now = Clock::now();
-    const Seconds left = timeout ? *timeout - (now - start) : Seconds(kPause);
+    const Seconds left = timeout ? *timeout - Seconds(now - start) : Seconds(kPause);
     if (left <= Seconds::zero()) return false;
     if (timeout || !frames_.empty() || sole_pusher_ != std::this_thread::get_id()) hopeful = now;
     if (now - hopeful >= kPatience) {
