@@ -82,4 +82,5 @@ _BY_NAME = {row.name: row for row in ROWS}
 ROWS += [
     stream_row("stream-unsharp", _BY_NAME["unsharp"]),
     stream_row("stream-unsharp-arrays", _BY_NAME["unsharp"], pinned=False),
+    stream_row("stream-knee", _BY_NAME["tonemap-knee"]),
 ]

@@ -1,18 +1,15 @@
 """The rows for tone mapping."""
 
-import ctypes
 import functools
-import itertools
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 import pixweld as pw
-from bench import jobs
-from bench.harness import CheckError, Job, Peer, Row, Work
+from bench import driver, jobs
+from bench.harness import Job, Peer, Row, Work
 from bench.image_rows import Size, picture
 
 Light = NDArray[np.float32]
@@ -72,49 +69,16 @@ def _opencv(data: Callable[[], Light]) -> Peer:
 
 def _driver_copy(device: pw.Device, size: int, shape: tuple[int, ...]) -> Job:
     """clEnqueueCopyBuffer on that many bytes, from sources that no cache holds."""
-    opencl = ctypes.CDLL("libOpenCL.so.1")
-    handle, length = ctypes.c_void_p, ctypes.c_size_t
-
-    def call(name: str, *arguments: Any) -> None:
-        if status := getattr(opencl, name)(*arguments):
-            raise CheckError(f"{name} failed with the status {status}")
-
-    def create(name: str, *arguments: Any) -> ctypes.c_void_p:
-        function, status = getattr(opencl, name), ctypes.c_int()
-        function.restype = handle
-        created = handle(function(*arguments, ctypes.byref(status)))
-        if status.value:
-            raise CheckError(f"{name} failed with the status {status.value}")
-        return created
-
-    def listed(name: str, *arguments: Any) -> list[ctypes.c_void_p]:
-        found, count = (handle * 64)(), ctypes.c_uint()
-        getattr(opencl, name)(*arguments, len(found), found, ctypes.byref(count))
-        return [handle(each) for each in found[: count.value]]
-
-    def name_of(candidate: ctypes.c_void_p) -> str:
-        device_name, text = 0x102B, ctypes.create_string_buffer(1024)
-        call("clGetDeviceInfo", candidate, device_name, length(len(text)), text, None)
-        return text.value.decode().strip()
-
-    any_type, copy_host_pointer = ctypes.c_uint64(0xFFFFFFFF), ctypes.c_uint64(1 << 5)
-    candidates = itertools.chain.from_iterable(
-        listed("clGetDeviceIDs", platform, any_type) for platform in listed("clGetPlatformIDs")
-    )
-    chosen = next(each for each in candidates if name_of(each) == device.name)
-    context = create("clCreateContext", None, 1, ctypes.byref(chosen), None, None)
-    queue = create("clCreateCommandQueue", context, chosen, ctypes.c_uint64(0))
-
-    def buffer(array: NDArray[Any]) -> ctypes.c_void_p:
-        address = handle(array.ctypes.data)
-        return create("clCreateBuffer", context, copy_host_pointer, length(size), address)
-
+    context = driver.Context(device)
+    queue, target = context.queue(), context.buffer(size)
     noise = np.random.default_rng(0).integers(0, 256, size, np.uint8)
-    target, span = buffer(noise), (length(0), length(0), length(size))
+    span = driver.Length(0), driver.Length(0), driver.Length(size)
     return jobs.queued(
-        lambda source: call("clEnqueueCopyBuffer", queue, source, target, *span, 0, None, None),
-        jobs.copies(buffer, noise),
-        lambda _: call("clFinish", queue),
+        lambda source: driver.call(
+            "clEnqueueCopyBuffer", queue, source, target, *span, 0, None, None
+        ),
+        jobs.copies(lambda array: context.buffer(size, array.ctypes.data), noise),
+        lambda _: driver.call("clFinish", queue),
         lambda _: np.zeros(shape),
     )
 
