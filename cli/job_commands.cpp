@@ -118,6 +118,7 @@ int explain(const Request& request) {
                 {"notes", explanation.notes},
                 {"optimizations", explanation.optimizations},
                 {"disabled", explanation.disabled},
+                {"split", explanation.split},
                 {"bands", explanation.bands}});
     return kSuccess;
   }

@@ -62,6 +62,9 @@ struct Explanation {
   /// More than 1 when an image is too large for the device's buffers. The rest then describes one
   /// band of it.
   std::int64_t bands = 1;
+  /// How several devices share the work: "rows", "batch" or "frames"; empty for one device. A note
+  /// says why, and whose part the rest describes.
+  std::string split{};
   /// What the user should know, such as why an entry of the tuning table is ignored.
   std::vector<std::string> notes{};
 };
@@ -90,7 +93,7 @@ class Pipeline {
 
   /// Queues the work and returns its results. Plain numbers among the inputs are run-time values.
   /// A call waits when it has kernels to compile, or when a few earlier ones are unfinished. One
-  /// that runs in bands waits for its results.
+  /// that runs in bands, or that several devices divide, waits for its results.
   /// Inside another pipeline's trace, the function becomes part of that graph.
   std::vector<Tensor> operator()(const std::vector<Tensor>& inputs) const;
   /// For a function of one tensor with one result.

@@ -63,6 +63,7 @@ class PythonPipeline {
     for_files_.save(file, inputs, options);
   }
   [[nodiscard]] std::string device() const { return pipeline_.device(); }
+  [[nodiscard]] std::vector<DeviceShare> shares() const { return pipeline_.shares(); }
   [[nodiscard]] Tensor upload(const Tensor& tensor) const { return pipeline_.upload(tensor); }
 
   static int traverse(PyObject* self, visitproc visit, void* arg) {
@@ -160,6 +161,8 @@ void bind_explanation(nb::module_& module) {
       .def_ro("bands", &Explanation::bands,
               "More than 1 when an image is too large for the device's buffers. The rest then "
               "describes one band of it.")
+      .def_ro("split", &Explanation::split,
+              "How several devices share the work: 'rows', 'batch' or 'frames'; empty for one.")
       .def_prop_ro(
           "notes", [](const Explanation& explanation) { return decode_all(explanation.notes); },
           "What the user should know, such as why an entry of the tuning table is ignored.")
@@ -207,7 +210,12 @@ void bind_pipelines(nb::module_& module) {
       .def("map", &PythonPipeline::map, nb::keep_alive<0, 1>())
       .def("save", &PythonPipeline::save)
       .def("device", &PythonPipeline::device, ReleaseGil())
+      .def("shares", &PythonPipeline::shares, ReleaseGil())
       .def("upload", &PythonPipeline::upload, ReleaseGil());
+  nb::class_<DeviceShare>(module, "DeviceShare")
+      .def_ro("device", &DeviceShare::device)
+      .def_ro("share", &DeviceShare::share)
+      .def_ro("milliseconds", &DeviceShare::milliseconds);
   module.def("tune_model", &tune_subject<Model>);
   module.def("eval", &eval, ReleaseGil());
 }

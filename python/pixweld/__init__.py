@@ -3,7 +3,7 @@
 from pixweld import _core, _operators
 from pixweld._core import Explanation, TuneProgress, TuneReport, optimizations
 from pixweld._detect import Detection, Detections, detect, draw_detections
-from pixweld._devices import Device, Stats, devices, stats
+from pixweld._devices import Device, DeviceShare, Stats, devices, stats
 from pixweld._errors import Cancelled, DeviceError, Error, InputError, InternalError
 from pixweld._files import read_image, write_image
 from pixweld._host_arrays import empty
@@ -24,6 +24,7 @@ __all__ = [
     "Detections",
     "Device",
     "DeviceError",
+    "DeviceShare",
     "Error",
     "Explanation",
     "InputError",

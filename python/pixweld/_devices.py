@@ -35,6 +35,17 @@ def devices() -> list[Device]:
 
 
 @dataclasses.dataclass(frozen=True)
+class DeviceShare:
+    """One device's part in a call that several devices share."""
+
+    device: str
+    share: float
+    """Its part of the work, from 0 to 1. A device that was left out of the call has 0."""
+    milliseconds: float
+    """How long it worked on that part, transfers included. 0 where the call didn't wait for it."""
+
+
+@dataclasses.dataclass(frozen=True)
 class Stats(Mapping[str, int]):
     """Counters for the whole process, as attributes or by name."""
 

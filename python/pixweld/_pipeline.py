@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, BinaryIO, Generic, NamedTuple, TypeVar, overload
 
 from pixweld import _core, _saving
-from pixweld._devices import DeviceChoice, Precision, compile_options
+from pixweld._devices import DeviceChoice, DeviceShare, Precision, compile_options
 from pixweld._errors import InputError
 from pixweld._model import Model
 from pixweld._tensor import Tensor, TensorLike, integer, operand
@@ -101,6 +101,7 @@ class Pipeline(Generic[Result]):
         self._lock = threading.Lock()
         self._variants: OrderedDict[Tree, tuple[_Variant, _core.Pipeline]] = OrderedDict()
         self._for_one_tensor: tuple[_Variant, _core.Pipeline] | None = None
+        self._latest: _core.Pipeline | None = None
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Result:
         """Queues the work, and returns its results without waiting for them."""
@@ -114,6 +115,7 @@ class Pipeline(Generic[Result]):
             arguments, inputs = _flatten((args, kwargs), "arguments")
             entry = self._variant(arguments)
         variant, pipeline = entry
+        self._latest = pipeline
         outputs = pipeline.call(inputs)
         if variant.gives_one_tensor:
             result: Any = _new(Tensor)
@@ -182,6 +184,14 @@ class Pipeline(Generic[Result]):
     def device(self) -> str:
         """The name of the device that it runs on: "host" for the host executor."""
         return self._identity.device()
+
+    def shares(self) -> list[DeviceShare]:
+        """Each device's part in the latest call, in the order of a name such as "cpu+gpu".
+
+        Empty before the first call, and for a pipeline on one device.
+        """
+        parts = [] if self._latest is None else self._latest.shares()
+        return [DeviceShare(part.device, part.share, part.milliseconds) for part in parts]
 
     def upload(self, array: TensorLike) -> Tensor:
         """The values as a tensor on this pipeline's device, so that calls transfer nothing."""
@@ -258,8 +268,9 @@ def compile(
     Arguments and results may be nested in tuples, lists and dicts.
 
     `device` is "auto", "gpu", "cpu", "host", an index or part of a name, and defaults to
-    PIXWELD_DEVICE. `disable` names optimisation passes to leave out. `tuning_table` is a file of
-    tuning results, and defaults to PIXWELD_TUNING_TABLE, or else to the user's own table.
+    PIXWELD_DEVICE; "cpu+gpu" or "0+1" splits the work. `disable` names optimisation passes to leave
+    out. `tuning_table` is a file of tuning results, and defaults to PIXWELD_TUNING_TABLE, or else
+    to the user's own table.
     With `shared_borders` the device computes only each stencil's interior, and the host its border
     at the same time; that needs fine-grained shared virtual memory.
     """

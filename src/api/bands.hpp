@@ -16,6 +16,8 @@ struct Band {
   std::vector<passes::Rows> kept;
   std::vector<passes::Rows> windows;
 
+  /// The rows that its buffer for the tensor holds.
+  [[nodiscard]] passes::Rows window_of(const passes::Cut& cut) const;
   /// Sets the windows' parameters, which come last.
   void set_parameters(std::vector<ir::Scalar>& parameters) const;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "api/split.hpp"
 #include "base/check.hpp"
 #include "base/lru_cache.hpp"
 #include "codegen/make_plan.hpp"
@@ -23,6 +24,8 @@ struct Family {
 
   Hash first_member;
   std::atomic<bool> needs_fixed_sizes = false;
+  /// For a team, how many members it has had.
+  std::atomic<int> sizes = 0;
 };
 
 struct Caches {
@@ -50,13 +53,7 @@ std::shared_ptr<Compilation> plan_once(const Hash& key,
                           options = destination.options](const ir::Target& target) {
     const auto lower = [&] { return graph::lower(*graph, sizes); };
     const auto compile = [&](ir::Graph lowered) {
-      ir::Tuning tuning = advice.tuning();
-      passes::optimize(lowered, target, options, tuning);
-      ir::Plan plan = codegen::make_plan(lowered, target, tuning, options.shared_borders);
-      plan.tuning_notes = advice.notes(tuning);
-      passes::order_steps(plan, lowered, target, options);
-      plan.disabled = options.disable;
-      return plan;
+      return compile_lowered(std::move(lowered), target, options, advice);
     };
     return sizes == Sizes::kFixed ? plan_to_fit(lower, compile, target) : Planned{compile(lower())};
   };
@@ -92,13 +89,28 @@ Destination::Destination(runtime::Device& where, CompileOptions how)
   }
 }
 
+Destination::Destination(Selection where, CompileOptions how)
+    : Destination(*where.device, std::move(how)) {
+  team = std::move(where.team);
+  if (team != nullptr && options.shared_borders)
+    refuse("shared borders are for one device; choose one, or leave the option out");
+}
+
+Destination::Destination(const CompileOptions& how)
+    : Destination(select_devices(how.device), how) {}
+
 tuner::Advice Destination::advice() const { return {options, device->info(), target}; }
 
 Hash Destination::key(const tuner::Advice& advice) const {
   Hasher hasher;
   hasher.add(advice.identity());
   // The rest of the target is the device's own, and never changes.
-  hasher.add(device->info().index).add(target.kind);
+  hasher.add(device->info().index).add(target.name).add(target.kind);
+  if (team != nullptr) {
+    hasher.add_all(team->ratio);
+    for (const runtime::Device* member : team->members)
+      hasher.add(member->info().index).add(member->info().name);
+  }
   hasher.add(target.vector_lanes).add(target.vector_registers).add(target.max_buffer_bytes);
   hasher.add(target.overlap).add(target.replays_launches).add(target.matrix_units);
   return hasher.add(options.shared_borders)
@@ -119,6 +131,7 @@ void Compilation::make_plan() {
 }
 
 std::shared_ptr<const ir::Plan> Compilation::plan() {
+  if (split_ != nullptr) return split_->lead()->plan();
   if (loaded_) return plan_;
   const std::lock_guard lock(mutex_);
   make_plan();
@@ -126,6 +139,7 @@ std::shared_ptr<const ir::Plan> Compilation::plan() {
 }
 
 std::shared_ptr<const Bands> Compilation::bands() {
+  if (split_ != nullptr) return split_->lead()->bands();
   const std::lock_guard lock(mutex_);
   make_plan();
   return bands_;
@@ -148,7 +162,13 @@ void Compilation::load() {
   loaded_ = true;
 }
 
+const runtime::Executable& Compilation::executable() {
+  if (!loaded_) load();
+  return *executable_;
+}
+
 runtime::Storages Compilation::run(const std::vector<Tensor>& inputs) {
+  if (split_ != nullptr) return split_->run(inputs);
   if (!loaded_) load();
   std::vector<ir::Scalar> parameters = parameters_of(plan_->parameters, inputs);
   runtime::Storages storages(inputs.size());
@@ -170,6 +190,17 @@ runtime::Storages Compilation::run(const std::vector<Tensor>& inputs) {
   return bands_->run(*executable_, storages, sources, std::move(parameters));
 }
 
+ir::Plan compile_lowered(ir::Graph lowered, const ir::Target& target, const CompileOptions& options,
+                         const tuner::Advice& advice) {
+  ir::Tuning tuning = advice.tuning();
+  passes::optimize(lowered, target, options, tuning);
+  ir::Plan plan = codegen::make_plan(lowered, target, tuning, options.shared_borders);
+  plan.tuning_notes = advice.notes(tuning);
+  passes::order_steps(plan, lowered, target, options);
+  plan.disabled = options.disable;
+  return plan;
+}
+
 std::shared_ptr<Compilation> find_compilation(graph::OperatorGraph graph,
                                               const Destination& destination) {
   const tuner::Advice advice = destination.advice();
@@ -179,8 +210,16 @@ std::shared_ptr<Compilation> find_compilation(graph::OperatorGraph graph,
   };
   const Hash fixed = key_for(graph, Sizes::kFixed);
   if (const auto known = caches().plans.find(fixed)) {
-    static_cast<void>((*known)->plan());  // Another thread may still be making it.
+    // Another thread may still be making it.
+    if (destination.team == nullptr) static_cast<void>((*known)->plan());
     return *known;
+  }
+
+  if (destination.team != nullptr) {
+    const auto family =
+        caches().families.insert(key_for(graph, Sizes::kGeneral), std::make_shared<Family>(fixed));
+    const auto split = std::make_shared<Split>(std::move(graph), destination, family->sizes++);
+    return caches().plans.insert(fixed, std::make_shared<Compilation>(split));
   }
 
   const auto shared = std::make_shared<const graph::OperatorGraph>(std::move(graph));

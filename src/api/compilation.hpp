@@ -7,20 +7,29 @@
 #include <mutex>
 
 #include "api/bands.hpp"
+#include "api/select_device.hpp"
 #include "graph/operator_graph.hpp"
 #include "runtime/device.hpp"
 #include "tune/advice.hpp"
 
 namespace pixweld::api {
 
+class Split;
+
 /// All that a plan depends on, besides its graph.
 struct Destination {
+  /// Of a team, its lead.
   runtime::Device* device = nullptr;
+  /// Null for one device.
+  std::shared_ptr<const Team> team;
   ir::Target target;
   /// Its `device` is not read.
   CompileOptions options;
 
   Destination(runtime::Device& where, CompileOptions how);
+  Destination(Selection where, CompileOptions how);
+  /// The device or devices that the options name.
+  explicit Destination(const CompileOptions& how);
   /// From the tuning table as it is now.
   [[nodiscard]] tuner::Advice advice() const;
   [[nodiscard]] Hash key(const tuner::Advice& advice) const;
@@ -32,6 +41,8 @@ class Compilation {
   using MakePlan = std::function<Planned(const ir::Target&)>;
 
   Compilation(runtime::Device& device, ir::Target target, MakePlan make_plan);
+  /// For a team. Its plan and bands are those of the lead alone.
+  explicit Compilation(std::shared_ptr<Split> split) : split_(std::move(split)) {}
 
   /// Builds no program.
   [[nodiscard]] std::shared_ptr<const ir::Plan> plan();
@@ -39,12 +50,17 @@ class Compilation {
   [[nodiscard]] std::shared_ptr<const Bands> bands();
   /// Queues the work, or with bands does it. Each input has storage or is a plain number.
   [[nodiscard]] runtime::Storages run(const std::vector<Tensor>& inputs);
+  /// Builds the programs, which may change the plan. Not for a team.
+  const runtime::Executable& executable();
+  /// Null for one device.
+  [[nodiscard]] const std::shared_ptr<Split>& split() const { return split_; }
 
  private:
   void make_plan();
   void load();
 
-  runtime::Device* device_;
+  std::shared_ptr<Split> split_;
+  runtime::Device* device_ = nullptr;
   std::mutex mutex_;
   ir::Target target_;
   /// Dropped after loading, and with it the graph and its models.
@@ -55,6 +71,10 @@ class Compilation {
   /// Once it is set, nothing above changes.
   std::atomic<bool> loaded_ = false;
 };
+
+/// Optimises a lowered graph, and generates its code.
+ir::Plan compile_lowered(ir::Graph lowered, const ir::Target& target, const CompileOptions& options,
+                         const tuner::Advice& advice);
 
 /// The cached compilation, with its plan made. A graph's first image size gets a plan of its own,
 /// and all later sizes share one, if its operators can take their sizes at run time. A size

@@ -145,8 +145,8 @@ void evaluate(const std::vector<Tensor>& tensors, const CompileOptions& options,
 
   runtime::Device* device = nullptr;
   if (common->device.empty()) device = preferred != nullptr ? preferred : home_of(captured.inputs);
-  if (device == nullptr) device = &select_device(common->device);
-  const Destination destination(*device, std::move(*common));
+  Selection where = device != nullptr ? Selection{device} : select_devices(common->device);
+  const Destination destination(std::move(where), std::move(*common));
   const runtime::Storages results =
       find_compilation(std::move(captured.graph), destination)->run(captured.inputs);
   for (std::size_t index = 0; index < outputs.size(); ++index) {

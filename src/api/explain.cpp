@@ -129,6 +129,24 @@ Explanation explain(const ir::Plan& plan, const Bands* bands, const ir::Target& 
   return result;
 }
 
+void append(Explanation& whole, Explanation piece, bool aside) {
+  const auto before = static_cast<int>(whole.kernels.size());
+  for (KernelInfo& kernel : piece.kernels) {
+    for (int& earlier : kernel.after) earlier += before;
+    (aside ? whole.host_steps : whole.kernels).push_back(std::move(kernel));
+  }
+  whole.host_steps.insert(whole.host_steps.end(), piece.host_steps.begin(), piece.host_steps.end());
+  whole.notes.insert(whole.notes.end(), piece.notes.begin(), piece.notes.end());
+  whole.peak_bytes += piece.peak_bytes;
+  whole.weight_bytes += piece.weight_bytes;
+  whole.bytes_copied += piece.bytes_copied;
+  whole.result_bytes_copied = piece.result_bytes_copied;
+  whole.bands = std::max(whole.bands, piece.bands);
+  if (whole.split.empty()) whole.split = std::move(piece.split);
+  whole.disabled = std::move(piece.disabled);
+  for (const auto& [name, count] : piece.optimizations) whole.optimizations[name] += count;
+}
+
 }  // namespace api
 
 std::string to_string(const Explanation& explanation) {

@@ -13,4 +13,7 @@ namespace pixweld::api {
 Explanation explain(const ir::Plan& plan, const Bands* bands, const ir::Target& target,
                     const std::vector<Tensor>& inputs);
 
+/// Appends what another piece of the call runs; with `aside`, as steps on the host.
+void append(Explanation& whole, Explanation piece, bool aside = false);
+
 }  // namespace pixweld::api

@@ -8,7 +8,6 @@
 
 #include "api/evaluate.hpp"
 #include "api/read_ahead.hpp"
-#include "api/select_device.hpp"
 #include "api/tracing.hpp"
 #include "base/check.hpp"
 #include "base/types.hpp"
@@ -92,7 +91,7 @@ class Mapping {
           std::vector<std::string> paths, const MapOptions& options)
       : pipeline_(std::move(pipeline)),
         function_(std::move(function)),
-        where_(select_device(compile_options.device), compile_options),
+        where_(compile_options),
         paths_(std::move(paths)),
         batch_(std::min(static_cast<std::size_t>(options.batch), std::bit_ceil(paths_.size()))),
         files_(
@@ -195,7 +194,7 @@ class Mapping {
       return buffer.role == ir::BufferRole::kInput && buffer.position == 0;
     };
     divided.after_reads_file =
-        divided.after.compilation->bands() != nullptr ||
+        where_.team != nullptr || divided.after.compilation->bands() != nullptr ||
         std::ranges::any_of(divided.after.compilation->plan()->buffers, is_file);
     return divisions_.insert(key, std::make_shared<const Divided>(std::move(divided)));
   }

@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "api/evaluate.hpp"
-#include "api/select_device.hpp"
 #include "api/tracing.hpp"
 #include "onnx/cut.hpp"
 #include "onnx/model_operator.hpp"
@@ -101,7 +100,7 @@ std::vector<Tensor> Model::operator()(const std::vector<Tensor>& inputs) const {
   }
   // Never destroyed, like the cache of plans.
   static auto* const traces = new api::Traces(256);
-  const api::Destination where(api::select_device(state_->options.device), state_->options);
+  const api::Destination where(state_->options);
   const Pipeline::Function function = [this](const Tensors& stand_ins) {
     return call_in_pieces(*this, stand_ins);
   };

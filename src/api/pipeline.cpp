@@ -11,6 +11,7 @@
 #include "api/map_files.hpp"
 #include "api/saving.hpp"
 #include "api/select_device.hpp"
+#include "api/split.hpp"
 #include "api/tracing.hpp"
 #include "api/tuning.hpp"
 #include "base/check.hpp"
@@ -25,6 +26,7 @@ using api::Trace;
 /// A call's inputs and destination, and the trace that served it.
 struct Served {
   const runtime::Device* device = nullptr;
+  std::shared_ptr<const api::Team> team;
   ir::Target target;
   /// Tuning in this process changes it.
   std::uint64_t tables = 0;
@@ -37,28 +39,10 @@ struct Served {
       const graph::TensorType& given = graph::type_of(tensor);
       return type.dtype == given.dtype && type.plain == given.plain && type.shape == given.shape;
     };
-    return device == where.device && target == where.target &&
+    return device == where.device && team == where.team && target == where.target &&
            tables == tuner::TableFile::generation() && std::ranges::equal(inputs, tensors, same);
   }
 };
-
-/// Appends what another piece of the call runs.
-void append(Explanation& whole, Explanation piece, bool aside) {
-  const auto before = static_cast<int>(whole.kernels.size());
-  for (KernelInfo& kernel : piece.kernels) {
-    for (int& earlier : kernel.after) earlier += before;
-    (aside ? whole.host_steps : whole.kernels).push_back(std::move(kernel));
-  }
-  whole.host_steps.insert(whole.host_steps.end(), piece.host_steps.begin(), piece.host_steps.end());
-  whole.notes.insert(whole.notes.end(), piece.notes.begin(), piece.notes.end());
-  whole.peak_bytes += piece.peak_bytes;
-  whole.weight_bytes += piece.weight_bytes;
-  whole.bytes_copied += piece.bytes_copied;
-  whole.result_bytes_copied = piece.result_bytes_copied;
-  whole.bands = std::max(whole.bands, piece.bands);
-  whole.disabled = std::move(piece.disabled);
-  for (const auto& [name, count] : piece.optimizations) whole.optimizations[name] += count;
-}
 
 }  // namespace
 
@@ -66,9 +50,7 @@ struct Pipeline::State {
   State(Function traced, CompileOptions how)
       : function(std::move(traced)), options(std::move(how)) {}
 
-  [[nodiscard]] api::Destination destination() const {
-    return {api::select_device(options.device), options};
-  }
+  [[nodiscard]] api::Destination destination() const { return api::Destination(options); }
 
   api::TracedCall start(const std::vector<Tensor>& inputs, const api::Destination& where) {
     return {function, traces, api::signature(inputs, where), inputs, where};
@@ -87,9 +69,16 @@ struct Pipeline::State {
     std::swap(latest, served);
   }
 
+  void follow(const Trace& trace) {
+    std::shared_ptr<const api::Split> followed = trace.compilation->split();
+    const std::lock_guard lock(latest_mutex);
+    std::swap(split, followed);
+  }
+
   std::mutex latest_mutex;
   Served latest;
-  std::vector<DeviceShare> shares;
+  /// That of the latest call, if it had a team.
+  std::shared_ptr<const api::Split> split;
   Function function;
   CompileOptions options;
   api::Traces traces{512};
@@ -109,8 +98,10 @@ std::vector<Tensor> Pipeline::operator()(const std::vector<Tensor>& inputs) cons
     const std::uint64_t tables = tuner::TableFile::generation();
     api::TracedCall call = state_->start(inputs, destination);
     trace = call.last_piece();
+    state_->follow(*trace);
     if (!call.pieces().empty()) return trace->run(call.values());
     state_->remember({.device = destination.device,
+                      .team = destination.team,
                       .target = destination.target,
                       .tables = tables,
                       .trace = trace},
@@ -167,6 +158,7 @@ Explanation Pipeline::explain(const std::vector<Tensor>& inputs) const {
   api::TracedCall call = state_->start(inputs, destination);
   const std::shared_ptr<const Trace> last = call.last_piece();
   const auto explained = [&](const Trace& piece) {
+    if (const auto& split = piece.compilation->split()) return split->explain(call.values());
     const auto plan = piece.compilation->plan();
     const auto bands = piece.compilation->bands();
     const runtime::Device& device = piece.aside ? runtime::host_device() : *destination.device;
@@ -177,15 +169,15 @@ Explanation Pipeline::explain(const std::vector<Tensor>& inputs) const {
   };
   if (call.pieces().empty()) return explained(*last);
 
-  Explanation whole{.device = destination.target.name};
+  Explanation whole{.device = device()};
   for (const auto& piece : call.pieces()) {
     if (piece->compilation == nullptr) continue;
-    append(whole, explained(*piece), piece->aside);
+    api::append(whole, explained(*piece), piece->aside);
     whole.notes.push_back(
         fmt::format("after {} kernels the host waits for values that determine shapes or branches",
                     whole.kernels.size()));
   }
-  append(whole, explained(*last), last->aside);
+  api::append(whole, explained(*last), last->aside);
   return whole;
 }
 
@@ -200,22 +192,26 @@ TuneReport tune(const Pipeline& pipeline, const std::vector<Tensor>& inputs,
 }
 
 std::string Pipeline::device() const {
-  return api::select_device(state_->options.device).info().name;
+  const api::Selection selection = api::select_devices(state_->options.device);
+  return selection.team != nullptr ? selection.team->name : selection.device->info().name;
 }
 
 std::vector<DeviceShare> Pipeline::shares() const {
   const std::lock_guard lock(state_->latest_mutex);
-  return state_->shares;
+  return state_->split != nullptr ? state_->split->shares() : std::vector<DeviceShare>();
 }
 
 const CompileOptions& Pipeline::options() const { return state_->options; }
 
 Tensor Pipeline::upload(const Tensor& tensor) const {
   if (graph::type_of(tensor).plain) return tensor;  // It travels as a kernel's argument.
-  runtime::Device& device = api::select_device(state_->options.device);
+  const api::Selection selection = api::select_devices(state_->options.device);
+  runtime::Device& device = *selection.device;
   api::evaluate({tensor}, {}, &device);
   const std::shared_ptr<const Storage> storage = api::storage_of(tensor);
-  if (std::cmp_less_equal(storage->size(), device.target().max_buffer_bytes)) {
+  // Where the best of a team uses the host's memory, all of them reach the values there.
+  const bool is_shared = selection.team != nullptr && api::host_alignment(device) != 0;
+  if (!is_shared && std::cmp_less_equal(storage->size(), device.target().max_buffer_bytes)) {
     return graph::stored_tensor(tensor.dtype(), tensor.shape(), device.upload(storage));
   }
   // Still a copy, since the source may be a borrowed array.

@@ -65,6 +65,8 @@ TuneReport tune_graph(const graph::OperatorGraph& graph, const std::vector<Tenso
   if (!std::isfinite(options.seconds) || options.seconds < 0) {
     refuse("tune: the time budget must be 0 or more seconds, got {}", options.seconds);
   }
+  if (destination.team != nullptr)
+    refuse("tune: name one device at a time; each has its own results");
   auto* device = dynamic_cast<runtime::OpenClDevice*>(destination.device);
   if (device == nullptr) {
     refuse("tune: the host executor has no kernels to tune; choose an OpenCL device");

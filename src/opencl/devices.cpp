@@ -168,6 +168,8 @@ Description describe(cl_platform_id platform, cl_device_id device, int index) {
   // PoCL 3.1 aborts when two queues run one kernel on grids of different sizes. One kernel fills
   // all of its cores anyway.
   result.overlaps_queues = !is_pocl && !is_oclgrind;
+  // Its devices share their compiled kernels, unless the options differ.
+  if (is_pocl && index > 0) result.build_options += fmt::format(" -DDEVICE_{}", index);
   const auto queues = property<cl_command_queue_properties>(device, CL_DEVICE_QUEUE_PROPERTIES);
   result.has_out_of_order_queues = (queues & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) != 0;
   result.needs_flushes = !is_nvidia;

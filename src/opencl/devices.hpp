@@ -17,6 +17,8 @@ namespace pixweld::opencl {
 struct Description {
   _cl_platform_id* platform = nullptr;
   _cl_device_id* id = nullptr;
+  /// For some of a device's compute units (sub_devices.hpp), that device.
+  const Description* whole = nullptr;
   DeviceInfo info;
   /// Other text that people know it by, such as its vendor and its driver's short name.
   std::string aliases;

@@ -44,6 +44,7 @@ std::optional<Functions> load() {
   find(library, "clGetExtensionFunctionAddressForPlatform", table.find_extension);
   find(library, "clSVMAlloc", table.svm_allocate);
   find(library, "clSVMFree", table.svm_free);
+  find(library, "clCreateSubDevices", table.create_sub_devices);
   pthread_atfork(nullptr, nullptr, [] { process().forked = true; });
   return table;
 }

@@ -4,6 +4,7 @@
 #define CL_TARGET_OPENCL_VERSION 110
 #include <CL/cl.h>
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -54,6 +55,9 @@ struct Functions {
   /// clSVMAlloc and clSVMFree, from OpenCL 2.0. Both may be null.
   void*(CL_API_CALL* svm_allocate)(cl_context, cl_bitfield, std::size_t, cl_uint) = nullptr;
   void(CL_API_CALL* svm_free)(cl_context, void*) = nullptr;
+  /// clCreateSubDevices, likewise.
+  cl_int(CL_API_CALL* create_sub_devices)(cl_device_id, const std::intptr_t*, cl_uint,
+                                          cl_device_id*, cl_uint*) = nullptr;
 };
 
 /// Whether this machine has an OpenCL loader.

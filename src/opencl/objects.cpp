@@ -68,10 +68,11 @@ Buffer Buffer::allocate(const Context& context, std::size_t size) {
   return {context, CL_MEM_READ_WRITE, size, nullptr};
 }
 
-Buffer Buffer::wrap(const Context& context, std::span<const std::byte> memory) {
-  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): the buffer is read-only.
+Buffer Buffer::wrap(const Context& context, std::span<const std::byte> memory, bool writable) {
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): the caller says if it may be written.
   void* host = const_cast<std::byte*>(memory.data());
-  return {context, CL_MEM_READ_ONLY | CL_MEM_USE_HOST_PTR, memory.size(), host};
+  const cl_mem_flags access = writable ? CL_MEM_READ_WRITE : CL_MEM_READ_ONLY;
+  return {context, access | CL_MEM_USE_HOST_PTR, memory.size(), host};
 }
 
 void Event::wait() const {

@@ -54,8 +54,9 @@ class Buffer {
  public:
   /// Uninitialised device memory. `size` is not 0.
   static Buffer allocate(const Context& context, std::size_t size);
-  /// Host memory that kernels read in place. The caller keeps it alive until they are done.
-  static Buffer wrap(const Context& context, std::span<const std::byte> memory);
+  /// Host memory that kernels use in place. The caller keeps it alive until they are done.
+  static Buffer wrap(const Context& context, std::span<const std::byte> memory,
+                     bool writable = false);
   /// A buffer whose storage is this memory from allocate_svm(), which outlives it.
   static Buffer in_svm(const Context& context, std::span<std::byte> memory);
 

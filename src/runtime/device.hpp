@@ -14,6 +14,7 @@
 namespace pixweld::runtime {
 
 using Storages = std::vector<std::shared_ptr<const Storage>>;
+using Places = std::vector<std::shared_ptr<HostData>>;
 
 /// A plan made ready for one device. Any number of threads may run it at the same time.
 class Executable {
@@ -27,6 +28,10 @@ class Executable {
   /// anywhere, finished or not; one that has no buffer in the plan may be null.
   [[nodiscard]] virtual Storages run(const Storages& inputs,
                                      std::span<const ir::Scalar> parameters) const = 0;
+  /// For a device that shares host memory: writes the outputs in these places, which are aligned
+  /// for it, and waits. Other devices may meanwhile be writing the memory beside them.
+  virtual void run_into(const Storages& inputs, std::span<const ir::Scalar> parameters,
+                        const Places& places) const = 0;
 };
 
 /// A kernel, once built, cannot have as many work-items in a group as the plan gives it.
@@ -65,6 +70,13 @@ class Device {
 class Resident : public Storage {
  public:
   [[nodiscard]] virtual Device& device() const = 0;
+};
+
+/// Bytes that several devices computed.
+class Scattered : public Storage {
+ public:
+  /// The bytes in host memory, in the fastest way that there is.
+  [[nodiscard]] virtual std::shared_ptr<const HostData> gather() const = 0;
 };
 
 /// Never touches OpenCL.

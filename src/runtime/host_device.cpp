@@ -40,13 +40,26 @@ class HostExecutable final : public Executable {
 
   [[nodiscard]] Storages run(const Storages& inputs,
                              std::span<const ir::Scalar> parameters) const override {
+    return run(inputs, parameters, {});
+  }
+
+  void run_into(const Storages& inputs, std::span<const ir::Scalar> parameters,
+                const Places& places) const override {
+    run(inputs, parameters, places);
+  }
+
+ private:
+  // NOLINTNEXTLINE(modernize-use-nodiscard): with places, the caller has the outputs already.
+  Storages run(const Storages& inputs, std::span<const ir::Scalar> parameters,
+               const Places& places) const {
     const std::vector<std::size_t> sizes = buffer_sizes(*plan_, parameters);
     std::vector<std::shared_ptr<const HostData>> memory(sizes.size());
     std::vector<std::byte*> addresses(sizes.size());
     Storages outputs(plan_->outputs.size());
     for (std::size_t index = 0; index < sizes.size(); ++index) {
       const ir::Buffer& buffer = plan_->buffers[index];
-      memory[index] = place(buffer, sizes[index], inputs);
+      const bool is_placed = buffer.role == ir::BufferRole::kOutput && !places.empty();
+      memory[index] = is_placed ? places[at(buffer.position)] : place(buffer, sizes[index], inputs);
       addresses[index] = routine_address(*memory[index]);
       if (buffer.role == ir::BufferRole::kOutput) {
         outputs[at(buffer.position)] = std::make_shared<HostResident>(memory[index]);
@@ -57,7 +70,6 @@ class HostExecutable final : public Executable {
     return outputs;
   }
 
- private:
   [[nodiscard]] std::shared_ptr<const HostData> place(const ir::Buffer& buffer, std::size_t size,
                                                       const Storages& inputs) const {
     if (buffer.role == ir::BufferRole::kInput) return for_routine(input_of(buffer, size, inputs));
@@ -123,6 +135,7 @@ std::shared_ptr<const HostData> on_host(const std::shared_ptr<const Storage>& st
   if (const auto* resident = dynamic_cast<const HostResident*>(storage.get())) {
     return resident->data();
   }
+  if (const auto* parts = dynamic_cast<const Scattered*>(storage.get())) return parts->gather();
   return HostData::from(storage);
 }
 

@@ -44,7 +44,8 @@ Instance::Instance(const LoadedPlan& loaded)
 }
 
 Storages Instance::run(Submission& submission, const Storages& inputs,
-                       std::span<const ir::Scalar> parameters) {
+                       std::span<const ir::Scalar> parameters,
+                       std::span<const std::shared_ptr<const Block>> outputs) {
   const bool is_repeat = has_run_ && std::ranges::equal(parameters, parameters_, is_same);
   if (!is_repeat) adapt(submission, parameters);
   // A transfer's staging memory should come back soon.
@@ -53,9 +54,13 @@ Storages Instance::run(Submission& submission, const Storages& inputs,
     if (plan_->buffers[buffer].role == ir::BufferRole::kInput) {
       is_light = bind_input(submission, buffer, inputs) && is_light;
     } else {
+      if (outputs.empty()) {
       blocks_[buffer] = loaded_->uses.buffers[buffer].is_shared
                             ? take_shared(buffer)
                             : loaded_->memory->take(sizes_[buffer]);
+      } else {
+        blocks_[buffer] = outputs[at(plan_->buffers[buffer].position)];
+      }
       submission.held().push_back(blocks_[buffer]);
     }
   }

@@ -19,7 +19,8 @@ class Instance {
 
   /// Queues a call and commits it. Each input is HostData, or DeviceData of this device.
   Storages run(Submission& submission, const Storages& inputs,
-               std::span<const ir::Scalar> parameters);
+               std::span<const ir::Scalar> parameters,
+               std::span<const std::shared_ptr<const Block>> outputs = {});
 
  private:
   struct BoundKernel {

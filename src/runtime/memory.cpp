@@ -104,13 +104,14 @@ std::shared_ptr<const Block> Memory::zeros(std::size_t size) {
   return block;
 }
 
-std::shared_ptr<const Block> Memory::wrap(const std::shared_ptr<const HostData>& data) {
+std::shared_ptr<const Block> Memory::wrap(const std::shared_ptr<const HostData>& data,
+                                          bool writable) {
   if (data->size() == 0 || !reads_in_place(context_->device(), data->data())) return nullptr;
   // Integrated GPUs copy unless the size is whole cache lines. The last line is in a mapped page.
   const auto size = static_cast<std::size_t>(round_up(static_cast<std::int64_t>(data->size()), 64));
   return std::make_shared<Block>(
       Block{.host = data,
-            .buffer = opencl::Buffer::wrap(*context_, {data->data(), size}),
+            .buffer = opencl::Buffer::wrap(*context_, {data->data(), size}, writable),
             .capacity = size,
             .serial = ++serials_});
 }
@@ -177,13 +178,13 @@ void Memory::write(const opencl::Queue& queue, const Block& block,
   }
 }
 
-void Memory::read(const opencl::Queue& queue, const Block& block,
-                  std::span<std::byte> destination) {
+void Memory::read(const opencl::Queue& queue, const Block& block, std::span<std::byte> destination,
+                  std::size_t start) {
   const std::size_t size = destination.size();
   if (size == 0) return;
   counters().bytes_copied.add(size);
   if (!is_staged(destination)) {
-    queue.read(block.buffer, 0, destination).wait();
+    queue.read(block.buffer, start, destination).wait();
     return;
   }
   counters().bytes_staged.add(size);
@@ -194,7 +195,7 @@ void Memory::read(const opencl::Queue& queue, const Block& block,
   drain_on_error(queue, [&] {
     std::vector<opencl::Event> arrivals;
     for (std::size_t offset = 0; offset < size; offset += kPieceBytes) {
-      arrivals.push_back(queue.read(block.buffer, offset, piece_at(offset)));
+      arrivals.push_back(queue.read(block.buffer, start + offset, piece_at(offset)));
     }
     for (std::size_t offset = 0; offset < size; offset += kPieceBytes) {
       arrivals[offset / kPieceBytes].wait();

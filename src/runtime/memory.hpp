@@ -57,8 +57,9 @@ class Memory {
   std::shared_ptr<const Block> allocate(std::size_t size);
   /// The same, filled with zeros.
   [[nodiscard]] std::shared_ptr<const Block> zeros(std::size_t size);
-  /// The data itself as a read-only block; null if the device cannot use it where it is.
-  std::shared_ptr<const Block> wrap(const std::shared_ptr<const HostData>& data);
+  /// The data itself as a block; null if the device cannot use it where it is.
+  std::shared_ptr<const Block> wrap(const std::shared_ptr<const HostData>& data,
+                                    bool writable = false);
   /// A read-only block, ready for any queue, and shared by all who ask for equal contents.
   std::shared_ptr<const Block> constant(const std::shared_ptr<const HostData>& data);
   /// Host memory that wrap() accepts, or else that copies use with no staging, whole or in part.
@@ -67,8 +68,9 @@ class Memory {
   /// Queues a copy to the block, and adds what the copy reads to `held`.
   void write(const opencl::Queue& queue, const Block& block,
              const std::shared_ptr<const HostData>& data, Held& held);
-  /// Copies from the block, after the queue's other commands, and waits.
-  void read(const opencl::Queue& queue, const Block& block, std::span<std::byte> destination);
+  /// Copies from the block's byte `start` on, after the queue's other commands, and waits.
+  void read(const opencl::Queue& queue, const Block& block, std::span<std::byte> destination,
+            std::size_t start = 0);
   /// The same for several small blocks, with one wait.
   void read_together(const opencl::Queue& queue, std::span<const Download> downloads);
   /// For a device that shares the host's memory: queues the block's mapping, which lasts as long as

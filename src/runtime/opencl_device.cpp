@@ -1,15 +1,33 @@
 #include "runtime/opencl_device.hpp"
 
+#include <algorithm>
 #include <cstdlib>
+#include <map>
 #include <system_error>
 #include <thread>
+#include <tuple>
 #include <utility>
 
 #include "opencl/pin_workers.hpp"
 #include "opencl/process.hpp"
+#include "opencl/sub_devices.hpp"
 #include "runtime/opencl_executable.hpp"
 
 namespace pixweld::runtime {
+namespace {
+
+/// The parts of devices that have been asked for, by device, first compute unit and count.
+struct Parts {
+  std::mutex mutex;
+  std::map<std::tuple<int, int, int>, std::unique_ptr<OpenClDevice>> devices;
+};
+
+Parts& parts() {
+  static auto* const all = new Parts;  // Never destroyed, like the whole devices.
+  return *all;
+}
+
+}  // namespace
 
 OpenClDevice::OpenClDevice(opencl::Description description)
     : description_(std::move(description)) {}
@@ -41,7 +59,11 @@ OpenClDevice::Resources& OpenClDevice::resources() {
   const std::lock_guard lock(opening_);
   if (resources_ == nullptr) {
     resources_ = std::make_unique<Resources>(description_);
-    if (description_.pins_workers) opencl::pin_workers(resources_->context);
+    if (description_.pins_workers && description_.whole != nullptr) {
+      opencl::pin_workers(opencl::Context(*description_.whole));
+    } else if (description_.pins_workers) {
+      opencl::pin_workers(resources_->context);
+    }
     drain_devices_at_exit();
   }
   return *resources_;
@@ -60,6 +82,9 @@ void drain_devices_at_exit() {
   static_cast<void>(std::atexit([] {
     const auto drain_all = [] {
       for (Device* device : opencl_devices()) dynamic_cast<OpenClDevice&>(*device).drain();
+      if (!opencl::usable()) return;
+      const std::lock_guard lock(parts().mutex);
+      for (const auto& [key, device] : parts().devices) device->drain();
     };
     try {
       // This thread's thread-local objects are destroyed by now, the drivers' own among them.
@@ -81,6 +106,31 @@ const std::vector<Device*>& opencl_devices() {
     return list.release();
   }();
   return *devices;
+}
+
+const opencl::Description* description_of(const Device& device) {
+  const auto* known = dynamic_cast<const OpenClDevice*>(&device);
+  return known != nullptr ? &known->description() : nullptr;
+}
+
+Device& opencl_part(const opencl::Description& whole, int first, int count) {
+  opencl::expect_usable();
+  const std::tuple key(whole.info.index, first, count);
+  const std::lock_guard lock(parts().mutex);
+  auto& devices = parts().devices;
+  if (!devices.contains(key))
+    devices.emplace(key,
+                    std::make_unique<OpenClDevice>(opencl::describe_part(whole, first, count)));
+  return *devices.at(key);
+}
+
+void read_part(const std::shared_ptr<const Storage>& storage, std::size_t offset,
+               std::span<std::byte> destination) {
+  if (const auto* data = dynamic_cast<const DeviceData*>(storage.get())) {
+    data->read_part(offset, destination);
+  } else {
+    std::copy_n(on_host(storage)->data() + offset, destination.size(), destination.data());
+  }
 }
 
 DeviceData::DeviceData(OpenClDevice& device, std::shared_ptr<const Block> block, std::size_t size,
@@ -129,6 +179,12 @@ std::shared_ptr<HostData> DeviceData::map_alone() const {
   const Fetch mapped = memory.map(memory.transfers(), block_, size_, true);
   mapped.done.wait();
   return mapped.data;
+}
+
+void DeviceData::read_part(std::size_t offset, std::span<std::byte> destination) const {
+  wait();
+  Memory& memory = device_->resources().memory;
+  memory.read(memory.transfers(), *block_, destination, offset);
 }
 
 const std::shared_ptr<const Block>& DeviceData::block_for(const Lane& lane) const {

@@ -49,6 +49,14 @@ class OpenClDevice final : public Device {
   std::unique_ptr<Resources> resources_;
 };
 
+/// Null for the host executor.
+const opencl::Description* description_of(const Device& device);
+/// `count` of a device's compute units, from `first` on. Asking again gives the same device.
+Device& opencl_part(const opencl::Description& whole, int first, int count);
+/// Waits, then copies the storage's bytes from `offset` on.
+void read_part(const std::shared_ptr<const Storage>& storage, std::size_t offset,
+               std::span<std::byte> destination);
+
 /// Has exit() wait for queued work before it destroys what the drivers have made so far, since
 /// their threads would crash. Handlers run latest first, and a driver's compiler makes more
 /// statics when it first runs, so this is called again after that.
@@ -72,6 +80,7 @@ class DeviceData final : public Resident {
   [[nodiscard]] std::size_t size() const override { return size_; }
   void wait() const override;
   void read(std::byte* destination) const override;
+  void read_part(std::size_t offset, std::span<std::byte> destination) const;
   [[nodiscard]] Device& device() const override { return *device_; }
 
   /// Starts the bytes' way to host memory, unless read() is as good.

@@ -59,6 +59,30 @@ OpenClExecutable::~OpenClExecutable() = default;
 
 Storages OpenClExecutable::run(const Storages& inputs,
                                std::span<const ir::Scalar> parameters) const {
+  return start(inputs, parameters, {});
+}
+
+void OpenClExecutable::run_into(const Storages& inputs, std::span<const ir::Scalar> parameters,
+                                const Places& places) const {
+  Memory& memory = *loaded_->memory;
+  Blocks blocks;
+  for (const std::shared_ptr<HostData>& place : places) {
+    blocks.push_back(memory.wrap(place, true));
+    expect(blocks.back() != nullptr, "an output's place is aligned for the device");
+  }
+  for (const std::shared_ptr<const Storage>& output : start(inputs, parameters, blocks))
+    output->wait();
+  // Only a mapping obliges the driver to show the host what the kernels wrote.
+  const opencl::Queue& queue = memory.transfers();
+  for (std::size_t i = 0; i < blocks.size(); ++i) {
+    std::byte* address = nullptr;
+    static_cast<void>(queue.map(blocks[i]->buffer, places[i]->size(), false, address));
+    queue.unmap(blocks[i]->buffer, address).wait();
+  }
+}
+
+Storages OpenClExecutable::start(const Storages& inputs, std::span<const ir::Scalar> parameters,
+                                 const Blocks& outputs) const {
   // Before a lane is borrowed, since this waits for the other device.
   Storages reachable = inputs;
   for (const ir::Buffer& buffer : loaded_->plan->buffers) {
@@ -70,27 +94,27 @@ Storages OpenClExecutable::run(const Storages& inputs,
   }
 
   const bool is_first = has_unsaved_programs_;
-  Storages outputs = submit(reachable, parameters, is_first);
+  Storages results = submit(reachable, parameters, outputs, is_first);
   if (is_first && has_unsaved_programs_.exchange(false)) {
     save_binaries(loaded_->programs);
     static std::once_flag compiler_has_run;
     std::call_once(compiler_has_run, drain_devices_at_exit);
   }
-  return outputs;
+  return results;
 }
 
 Storages OpenClExecutable::submit(const Storages& inputs, std::span<const ir::Scalar> parameters,
-                                  bool wait) const {
+                                  const Blocks& outputs, bool wait) const {
   Submission submission(*lanes_);
   submission.held().push_back(loaded_);  // Kernels may read the constants in place.
   // An instance that an error interrupts is dropped, with whatever it believed about the device.
   std::unique_ptr<Instance>& slot = instances_.at(submission.lane().index());
   std::unique_ptr<Instance> instance = std::move(slot);
   if (instance == nullptr) instance = std::make_unique<Instance>(*loaded_);
-  Storages outputs = instance->run(submission, inputs, parameters);
+  Storages results = instance->run(submission, inputs, parameters, outputs);
   if (wait) submission.queue().finish();
   slot = std::move(instance);
-  return outputs;
+  return results;
 }
 
 }  // namespace pixweld::runtime

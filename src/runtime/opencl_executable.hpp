@@ -35,9 +35,17 @@ class OpenClExecutable final : public Executable {
 
   [[nodiscard]] Storages run(const Storages& inputs,
                              std::span<const ir::Scalar> parameters) const override;
+  void run_into(const Storages& inputs, std::span<const ir::Scalar> parameters,
+                const Places& places) const override;
 
  private:
-  Storages submit(const Storages& inputs, std::span<const ir::Scalar> parameters, bool wait) const;
+  using Blocks = std::vector<std::shared_ptr<const Block>>;
+
+  /// With no `outputs`, they come from the pool.
+  [[nodiscard]] Storages start(const Storages& inputs, std::span<const ir::Scalar> parameters,
+                               const Blocks& outputs) const;
+  [[nodiscard]] Storages submit(const Storages& inputs, std::span<const ir::Scalar> parameters,
+                                const Blocks& outputs, bool wait) const;
 
   Lanes* lanes_;
   std::shared_ptr<const LoadedPlan> loaded_;

@@ -37,7 +37,7 @@ TEST(Devices, WrongNamesAreRefusedWithTheList) {
   EXPECT_TRUE(refuses("abacus", devices().front().name));
   EXPECT_TRUE(refuses(std::to_string(devices().size()), "no device has that index"));
   EXPECT_TRUE(refuses("99999999999999999999999", "no device has that index"));
-  EXPECT_TRUE(refuses("cpu+gpu", "cannot be split"));
+  EXPECT_TRUE(refuses("host+abacus", "no device has that index or name"));
   EXPECT_TRUE(refuses("a\x1b[2J", "a\\x1b[2J"));
 }
 
