@@ -242,7 +242,8 @@ def main() -> int:
     for device in devices:
         about = ", ".join(filter(None, [device.type, device.platform, device.driver]))
         print(f"\n{device.name} ({about})")
-        chosen = [_with_peers(row, device, set() if options.gains else peers) for row in rows]
+        timed = set() if options.gains else peers
+        chosen = [_with_peers(row, device, timed) for row in rows if row.applies(device)]
         found = report(chosen, device, options)
         records += [{"device": device.name, **record} for record in found]
     if options.json:

@@ -76,6 +76,8 @@ class Row:
     """Whether the run that is checked is the only one, and is the one that is timed."""
     needs: Path | None = None
     """The row is left out unless this file is there."""
+    applies: Callable[[pw.Device], bool] = lambda _device: True
+    """The row is left out on other devices."""
 
 
 @dataclasses.dataclass(frozen=True)

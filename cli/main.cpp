@@ -13,7 +13,8 @@ namespace {
 
 void add_common_options(CLI::App& app, Request& request) {
   app.add_option("--device", request.compile.device,
-                 "auto, gpu, cpu, host, an index or part of a name (default: PIXWELD_DEVICE)");
+                 "auto, gpu, cpu, host, an index or part of a name; cpu+gpu splits the work "
+                 "(default: PIXWELD_DEVICE)");
   app.add_option_function<std::string>(
          "--precision",
          [&request](const std::string& name) {

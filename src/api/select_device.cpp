@@ -139,7 +139,8 @@ void add_member(Team& team, std::string name) {
   name = trimmed(name);
   if (name.empty()) refuse("a plus sign stands between two devices, as in cpu+gpu");
   runtime::Device& device = find_device(name, team.members);
-  if (std::ranges::count(team.members, &device) != 0)
+  // The host executor may work beside itself, which tests a split with no kernel to compile.
+  if (&device != &runtime::host_device() && std::ranges::count(team.members, &device) != 0)
     refuse("it names {} twice", printable(device.info().name));
   team.members.push_back(&device);
   team.name += (team.name.empty() ? "" : " + ") + device.info().name;

@@ -10,7 +10,7 @@ namespace pixweld::api {
 
 /// The devices that a name such as "cpu+gpu" has share the work.
 struct Team {
-  /// At least two, all different.
+  /// At least two. Only the host executor may be there twice.
   std::vector<runtime::Device*> members;
   /// The members' shares, which add up to 1. Empty where they follow the measured times.
   std::vector<double> ratio;

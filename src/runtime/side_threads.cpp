@@ -1,15 +1,18 @@
 #include "runtime/side_threads.hpp"
 
+#include <pthread.h>
+
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <exception>
+#include <memory>
 #include <mutex>
 #include <system_error>
 #include <thread>
 #include <utility>
 
 #include "base/check.hpp"
-#include "opencl/process.hpp"
 
 namespace pixweld::runtime {
 namespace {
@@ -56,15 +59,24 @@ class SideThreads {
   std::size_t idle_ = 0;
 };
 
+SideThreads& threads() {
+  static std::atomic<SideThreads*> current = nullptr;
+  if (SideThreads* existing = current) return *existing;
+  // A forked child has none of the threads, so it starts its own.
+  pthread_atfork(nullptr, nullptr, [] { current = nullptr; });
+  auto fresh = std::make_unique<SideThreads>();
+  if (SideThreads* other = nullptr; !current.compare_exchange_strong(other, fresh.get()))
+    return *other;
+  return *fresh.release();
+}
+
 }  // namespace
 
 std::future<void> run_aside(std::function<void()> job) {
-  opencl::expect_usable();  // A forked child has none of the threads.
-  static auto* const threads = new SideThreads;
   // What the job holds is let go before anyone learns that it has ended.
   std::packaged_task<void()> task([job = std::move(job)]() mutable { std::exchange(job, {})(); });
   std::future<void> done = task.get_future();
-  threads->start(std::move(task));
+  threads().start(std::move(task));
   return done;
 }
 
