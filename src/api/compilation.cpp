@@ -39,6 +39,11 @@ Caches& caches() {
   return *all;
 }
 
+/// Devices live as long as the process, and the parts of one share its index.
+std::uintptr_t address_of(const runtime::Device* device) {
+  return reinterpret_cast<std::uintptr_t>(device);
+}
+
 bool has_empty_input(const graph::OperatorGraph& graph) {
   return std::ranges::any_of(
       graph.inputs, [](const graph::TensorType& type) { return element_count(type.shape) == 0; });
@@ -105,11 +110,10 @@ Hash Destination::key(const tuner::Advice& advice) const {
   Hasher hasher;
   hasher.add(advice.identity());
   // The rest of the target is the device's own, and never changes.
-  hasher.add(device->info().index).add(target.name).add(target.kind);
+  hasher.add(address_of(device)).add(target.kind);
   if (team != nullptr) {
     hasher.add_all(team->ratio);
-    for (const runtime::Device* member : team->members)
-      hasher.add(member->info().index).add(member->info().name);
+    for (const runtime::Device* member : team->members) hasher.add(address_of(member));
   }
   hasher.add(target.vector_lanes).add(target.vector_registers).add(target.max_buffer_bytes);
   hasher.add(target.overlap).add(target.replays_launches).add(target.matrix_units);

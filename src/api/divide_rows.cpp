@@ -12,6 +12,7 @@
 #include "passes/band_phases.hpp"
 #include "runtime/opencl_device.hpp"
 #include "runtime/plan_values.hpp"
+#include "runtime/shared_result.hpp"
 #include "runtime/side_threads.hpp"
 
 namespace pixweld::api {
@@ -54,14 +55,14 @@ struct Worker {
 };
 
 /// The state of one call.
-struct Call {
+struct SplitCall {
   const std::vector<Tensor>& inputs;
   /// The inputs, then the statistics so far. An input is null until a phase reads it.
   runtime::Storages values;
   /// Those of them that are cut.
   std::vector<std::shared_ptr<const HostData>> on_host{};
   /// Those of the present phase's results that are put together in host memory; otherwise null.
-  runtime::Places gathered{};
+  std::vector<std::shared_ptr<runtime::SharedResult>> gathered{};
   /// Whether the devices write them there.
   bool is_in_place = false;
   std::vector<Worker> workers{};
@@ -107,7 +108,7 @@ class RowDivision final : public Division {
                                         const Stretches& stretches,
                                         std::vector<double>& seconds) override {
     const BandPhase& first = phases_->front();
-    Call call{
+    SplitCall call{
         .inputs = inputs,
         .values = runtime::Storages(at(first.graph.input_count) - first.banding.inputs.size()),
         .workers = std::vector<Worker>(members_.size())};
@@ -175,7 +176,7 @@ class RowDivision final : public Division {
   }
 
   /// Does, once, what all the members need for the phase.
-  void prepare(Call& call, std::size_t number) const {
+  void prepare(SplitCall& call, std::size_t number) const {
     const BandPhase& phase = (*phases_)[number];
     for (std::size_t i = 0; number == 0 && i < std::min(call.inputs.size(), call.values.size());
          ++i)
@@ -193,11 +194,12 @@ class RowDivision final : public Division {
       const std::size_t size = byte_count(cut.shape, cut.dtype);
       const std::shared_ptr<HostData> pages =
           runtime::host_device().allocate_on_host(std::max(size, alignment_));
-      call.gathered[i] = std::make_shared<HostData>(pages->data(), size, pages);
+      call.gathered[i] = std::make_shared<runtime::SharedResult>(
+          std::make_shared<HostData>(pages->data(), size, pages));
     }
   }
 
-  std::shared_ptr<const Storage> input_part(Call& call, std::size_t phase, std::size_t member,
+  std::shared_ptr<const Storage> input_part(SplitCall& call, std::size_t phase, std::size_t member,
                                             const CutInput& part) const {
     Worker& worker = call.workers[member];
     const Rows window = (*worker.route)[phase].window_of(part.cut);
@@ -214,7 +216,7 @@ class RowDivision final : public Division {
     return worker.moved.emplace_back(Worker::Moved{&part, window, device.upload(rows)}).storage;
   }
 
-  void run_band(Call& call, std::size_t number, std::size_t member) const {
+  void run_band(SplitCall& call, std::size_t number, std::size_t member) const {
     const BandPhase& phase = (*phases_)[number];
     Worker& worker = call.workers[member];
     const Band& band = (*worker.route)[number];
@@ -227,13 +229,12 @@ class RowDivision final : public Division {
     band.set_parameters(parameters);
     worker.pieces.assign(phase.results.size(), {});
     if (call.is_in_place) {
-      runtime::Places places;
+      std::vector<runtime::Place> places;
       for (std::size_t i = 0; i < phase.results.size(); ++i) {
         const BandLayout layout(phase.results[i].cut);
-        // The call keeps the memory until all have finished.
-        places.push_back(
-            std::make_shared<HostData>(call.gathered[i]->data() + layout.bytes(band.kept[i].first),
-                                       layout.bytes(band.kept[i].count()), nullptr));
+        places.push_back({.result = call.gathered[i].get(),
+                          .offset = layout.bytes(band.kept[i].first),
+                          .size = layout.bytes(band.kept[i].count())});
       }
       executable.run_into(arguments, parameters, places);
       return;
@@ -247,18 +248,20 @@ class RowDivision final : public Division {
       const Rows kept = result.cut.axis < 0 ? all_rows(result.cut) : band.kept[i];
       piece = {member, results[i], band.window_of(result.cut), kept};
       if (result.summed) piece.storage = runtime::on_host(results[i]);
-      if (call.gathered[i] != nullptr) read_piece(result.cut, piece, call.gathered[i]->data());
+      if (call.gathered[i] != nullptr)
+        read_piece(result.cut, piece, call.gathered[i]->data()->data());
     }
     // Even with no rows to keep, it may be reading a borrowed array.
     for (const std::shared_ptr<const Storage>& result : results) result->wait();
   }
 
-  [[nodiscard]] std::vector<Pieces> collect(Call& call, std::size_t phase,
+  [[nodiscard]] std::vector<Pieces> collect(SplitCall& call, std::size_t phase,
                                             const std::vector<std::size_t>& working) const {
     std::vector<Pieces> results;
     for (const passes::PhaseResult& result : (*phases_)[phase].results) {
-      Pieces& whole =
-          results.emplace_back(Pieces{.cut = result.cut, .whole = call.gathered[results.size()]});
+      const std::shared_ptr<runtime::SharedResult>& gathered = call.gathered[results.size()];
+      Pieces& whole = results.emplace_back(Pieces{.cut = result.cut});
+      if (gathered != nullptr) whole.whole = gathered->data();
       for (const std::size_t member : working) {
         Piece& piece = call.workers[member].pieces[results.size() - 1];
         if (piece.storage != nullptr) whole.pieces.push_back(std::move(piece));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <functional>
+#include <map>
 #include <numeric>
 #include <optional>
 #include <tuple>
@@ -146,6 +147,22 @@ void add_member(Team& team, std::string name) {
   team.name += (team.name.empty() ? "" : " + ") + device.info().name;
 }
 
+/// Members of one platform that use the host's memory write sub-buffers of one result.
+void share_contexts(Devices& members) {
+  std::map<const void*, Devices> platforms;
+  for (runtime::Device* member : members) {
+    const Description* description = runtime::description_of(*member);
+    if (description != nullptr && description->shares_host_memory)
+      platforms[description->platform].push_back(member);
+  }
+  for (const auto& [platform, devices] : platforms) {
+    if (devices.size() < 2) continue;
+    const Devices sharing = runtime::in_one_context(devices);
+    for (std::size_t i = 0; i < devices.size(); ++i)
+      std::ranges::replace(members, devices[i], sharing[i]);
+  }
+}
+
 Team find_team(const std::string& name) {
   Team team;
   for (std::size_t start = 0; start <= name.size();) {
@@ -160,6 +177,7 @@ Team find_team(const std::string& name) {
     if (total == 0) refuse("at least one share must be above 0");
     for (double& share : team.ratio) share /= total;
   }
+  share_contexts(team.members);
   const auto order = [&](std::size_t member) {
     return std::pair(team.ratio.empty() || team.ratio[member] > 0, rank(*team.members[member]));
   };

@@ -19,6 +19,7 @@ namespace pixweld::opencl {
   X(clCreateKernel)                 \
   X(clCreateProgramWithBinary)      \
   X(clCreateProgramWithSource)      \
+  X(clCreateSubBuffer)              \
   X(clEnqueueMapBuffer)             \
   X(clEnqueueMarker)                \
   X(clEnqueueNativeKernel)          \

@@ -2,6 +2,8 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
+
 #include "base/check.hpp"
 #include "opencl/deferred_ptx.hpp"
 #include "opencl/loader.hpp"
@@ -42,12 +44,15 @@ void Release::operator()(cl_program program) const {
   if (may_release()) functions().clReleaseProgram(program);
 }
 
-Context::Context(const Description& device) : device_(&device) {
+Context::Context(const Description& device, const std::vector<const Description*>& all)
+    : device_(&device) {
+  std::vector<cl_device_id> ids(all.size());
+  std::ranges::transform(all, ids.begin(), &Description::id);
   const std::array<cl_context_properties, 3> properties{
       CL_CONTEXT_PLATFORM, reinterpret_cast<cl_context_properties>(device.platform), 0};
   cl_int status = CL_SUCCESS;
-  handle_.reset(
-      functions().clCreateContext(properties.data(), 1, &device.id, nullptr, nullptr, &status));
+  handle_ = Handle<_cl_context>(functions().clCreateContext(
+      properties.data(), static_cast<cl_uint>(ids.size()), ids.data(), nullptr, nullptr, &status));
   check(status, "open " + device.info.name);
 }
 
@@ -73,6 +78,15 @@ Buffer Buffer::wrap(const Context& context, std::span<const std::byte> memory, b
   void* host = const_cast<std::byte*>(memory.data());
   const cl_mem_flags access = writable ? CL_MEM_READ_WRITE : CL_MEM_READ_ONLY;
   return {context, access | CL_MEM_USE_HOST_PTR, memory.size(), host};
+}
+
+Buffer Buffer::part(std::size_t offset, std::size_t size) const {
+  const cl_buffer_region region{.origin = offset, .size = size};
+  cl_int status = CL_SUCCESS;
+  Buffer buffer(
+      functions().clCreateSubBuffer(get(), 0, CL_BUFFER_CREATE_TYPE_REGION, &region, &status));
+  check(status, "make a sub-buffer");
+  return buffer;
 }
 
 void Event::wait() const {
@@ -137,16 +151,22 @@ Program Program::from_binary(const Context& context, std::span<const std::byte> 
 }
 
 std::vector<std::byte> Program::binary() const {
-  const auto query = [&](cl_program_info name, auto& value) {
-    void* destination = static_cast<void*>(&value);
-    return functions().clGetProgramInfo(get(), name, sizeof value, destination, nullptr) ==
-           CL_SUCCESS;
+  const auto query = [&](cl_program_info name, auto& values) {
+    return functions().clGetProgramInfo(get(), name, values.size() * sizeof values[0],
+                                        static_cast<void*>(values.data()), nullptr) == CL_SUCCESS;
   };
-  std::size_t size = 0;
-  if (!query(CL_PROGRAM_BINARY_SIZES, size) || size == 0) return {};
-  std::vector<std::byte> bytes(size);
-  std::byte* address = bytes.data();
-  if (!query(CL_PROGRAM_BINARIES, address)) return {};
+  std::array<cl_uint, 1> devices{};
+  if (!query(CL_PROGRAM_NUM_DEVICES, devices)) return {};
+  // Of the context's devices, it was built for one.
+  std::vector<std::size_t> sizes(devices[0]);
+  if (!query(CL_PROGRAM_BINARY_SIZES, sizes)) return {};
+  const auto is_built = [](std::size_t size) { return size != 0; };
+  if (std::ranges::count_if(sizes, is_built) != 1) return {};
+  const auto own = static_cast<std::size_t>(std::ranges::find_if(sizes, is_built) - sizes.begin());
+  std::vector<std::byte> bytes(sizes[own]);
+  std::vector<std::byte*> addresses(sizes.size());
+  addresses[own] = bytes.data();
+  if (!query(CL_PROGRAM_BINARIES, addresses)) return {};
   return bytes;
 }
 

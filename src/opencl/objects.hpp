@@ -34,17 +34,22 @@ struct Release {
 template <typename Object>
 using Handle = std::unique_ptr<Object, Release>;
 
-/// A context of one device.
+/// A context, as one of its devices uses it.
 class Context {
  public:
-  explicit Context(const Description& device);
+  explicit Context(const Description& device) : Context(device, {&device}) {}
+  /// A new context of all these devices of one platform, `device` among them.
+  Context(const Description& device, const std::vector<const Description*>& all);
+  /// The same context as `other`, for another of its devices.
+  Context(const Description& device, const Context& other)
+      : device_(&device), handle_(other.handle_) {}
 
   [[nodiscard]] const Description& device() const { return *device_; }
   [[nodiscard]] _cl_context* get() const { return handle_.get(); }
 
  private:
   const Description* device_;
-  Handle<_cl_context> handle_;
+  std::shared_ptr<_cl_context> handle_;
 };
 
 class Queue;
@@ -60,6 +65,8 @@ class Buffer {
   /// A buffer whose storage is this memory from allocate_svm(), which outlives it.
   static Buffer in_svm(const Context& context, std::span<std::byte> memory);
 
+  /// A sub-buffer. The offset is aligned for the devices that use it.
+  [[nodiscard]] Buffer part(std::size_t offset, std::size_t size) const;
   /// For a CPU's new buffer of this size: asks the system for huge pages. It is only a hint.
   void prefer_huge_pages(const Queue& queue, std::size_t size) const;
 
@@ -67,6 +74,7 @@ class Buffer {
 
  private:
   friend class PinnedMemory;
+  explicit Buffer(_cl_mem* memory) : handle_(memory) {}
   Buffer(const Context& context, std::uint64_t flags, std::size_t size, void* host);
 
   Handle<_cl_mem> handle_;

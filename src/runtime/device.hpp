@@ -14,7 +14,8 @@
 namespace pixweld::runtime {
 
 using Storages = std::vector<std::shared_ptr<const Storage>>;
-using Places = std::vector<std::shared_ptr<HostData>>;
+struct Place;
+using Places = std::span<const Place>;
 
 /// A plan made ready for one device. Any number of threads may run it at the same time.
 class Executable {
@@ -28,10 +29,10 @@ class Executable {
   /// anywhere, finished or not; one that has no buffer in the plan may be null.
   [[nodiscard]] virtual Storages run(const Storages& inputs,
                                      std::span<const ir::Scalar> parameters) const = 0;
-  /// For a device that shares host memory: writes the outputs in these places, which are aligned
-  /// for it, and waits. Other devices may meanwhile be writing the memory beside them.
+  /// For a device that shares host memory: writes the outputs in these places (shared_result.hpp),
+  /// and waits.
   virtual void run_into(const Storages& inputs, std::span<const ir::Scalar> parameters,
-                        const Places& places) const = 0;
+                        Places places) const = 0;
 };
 
 /// A kernel, once built, cannot have as many work-items in a group as the plan gives it.

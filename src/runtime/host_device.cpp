@@ -8,6 +8,7 @@
 #include "runtime/device.hpp"
 #include "runtime/plan_values.hpp"
 #include "runtime/pool.hpp"
+#include "runtime/shared_result.hpp"
 
 namespace pixweld::runtime {
 namespace {
@@ -29,6 +30,11 @@ class HostResident final : public Resident {
   std::shared_ptr<const HostData> data_;
 };
 
+std::shared_ptr<const HostData> view_of(const Place& place) {
+  const std::shared_ptr<HostData>& whole = place.result->data();
+  return std::make_shared<HostData>(whole->data() + place.offset, place.size, whole);
+}
+
 class HostExecutable final : public Executable {
  public:
   HostExecutable(std::shared_ptr<const ir::Plan> plan, Pool<HostData>& pool)
@@ -44,14 +50,14 @@ class HostExecutable final : public Executable {
   }
 
   void run_into(const Storages& inputs, std::span<const ir::Scalar> parameters,
-                const Places& places) const override {
+                Places places) const override {
     run(inputs, parameters, places);
   }
 
  private:
   // NOLINTNEXTLINE(modernize-use-nodiscard): with places, the caller has the outputs already.
   Storages run(const Storages& inputs, std::span<const ir::Scalar> parameters,
-               const Places& places) const {
+               Places places) const {
     const std::vector<std::size_t> sizes = buffer_sizes(*plan_, parameters);
     std::vector<std::shared_ptr<const HostData>> memory(sizes.size());
     std::vector<std::byte*> addresses(sizes.size());
@@ -59,7 +65,8 @@ class HostExecutable final : public Executable {
     for (std::size_t index = 0; index < sizes.size(); ++index) {
       const ir::Buffer& buffer = plan_->buffers[index];
       const bool is_placed = buffer.role == ir::BufferRole::kOutput && !places.empty();
-      memory[index] = is_placed ? places[at(buffer.position)] : place(buffer, sizes[index], inputs);
+      memory[index] =
+          is_placed ? view_of(places[at(buffer.position)]) : place(buffer, sizes[index], inputs);
       addresses[index] = routine_address(*memory[index]);
       if (buffer.role == ir::BufferRole::kOutput) {
         outputs[at(buffer.position)] = std::make_shared<HostResident>(memory[index]);

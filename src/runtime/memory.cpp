@@ -8,6 +8,7 @@
 #include "host/thread_pool.hpp"
 #include "opencl/process.hpp"
 #include "runtime/counters.hpp"
+#include "runtime/shared_result.hpp"
 
 namespace pixweld::runtime {
 namespace {
@@ -104,15 +105,21 @@ std::shared_ptr<const Block> Memory::zeros(std::size_t size) {
   return block;
 }
 
-std::shared_ptr<const Block> Memory::wrap(const std::shared_ptr<const HostData>& data,
-                                          bool writable) {
+std::shared_ptr<const Block> Memory::wrap(const std::shared_ptr<const HostData>& data) {
   if (data->size() == 0 || !reads_in_place(context_->device(), data->data())) return nullptr;
   // Integrated GPUs copy unless the size is whole cache lines. The last line is in a mapped page.
   const auto size = static_cast<std::size_t>(round_up(static_cast<std::int64_t>(data->size()), 64));
   return std::make_shared<Block>(
       Block{.host = data,
-            .buffer = opencl::Buffer::wrap(*context_, {data->data(), size}, writable),
+            .buffer = opencl::Buffer::wrap(*context_, {data->data(), size}),
             .capacity = size,
+            .serial = ++serials_});
+}
+
+std::shared_ptr<const Block> Memory::wrap(const Place& place) {
+  return std::make_shared<Block>(
+      Block{.buffer = place.result->part(*context_, place.offset, place.size),
+            .capacity = place.size,
             .serial = ++serials_});
 }
 

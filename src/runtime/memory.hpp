@@ -17,6 +17,8 @@
 
 namespace pixweld::runtime {
 
+struct Place;
+
 struct Block {
   /// The host memory behind `buffer`, if the device reads it in place.
   std::shared_ptr<const HostData> host;
@@ -57,9 +59,10 @@ class Memory {
   std::shared_ptr<const Block> allocate(std::size_t size);
   /// The same, filled with zeros.
   [[nodiscard]] std::shared_ptr<const Block> zeros(std::size_t size);
-  /// The data itself as a block; null if the device cannot use it where it is.
-  std::shared_ptr<const Block> wrap(const std::shared_ptr<const HostData>& data,
-                                    bool writable = false);
+  /// The data itself as a read-only block; null if the device cannot use it where it is.
+  std::shared_ptr<const Block> wrap(const std::shared_ptr<const HostData>& data);
+  /// The place as a block that kernels write.
+  std::shared_ptr<const Block> wrap(const Place& place);
   /// A read-only block, ready for any queue, and shared by all who ask for equal contents.
   std::shared_ptr<const Block> constant(const std::shared_ptr<const HostData>& data);
   /// Host memory that wrap() accepts, or else that copies use with no staging, whole or in part.

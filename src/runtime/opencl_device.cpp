@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <deque>
 #include <map>
 #include <system_error>
 #include <thread>
@@ -16,14 +17,17 @@
 namespace pixweld::runtime {
 namespace {
 
-/// The parts of devices that have been asked for, by device, first compute unit and count.
-struct Parts {
+/// The devices that were made on request.
+struct Derived {
   std::mutex mutex;
-  std::map<std::tuple<int, int, int>, std::unique_ptr<OpenClDevice>> devices;
+  std::deque<OpenClDevice> devices;
+  /// By the whole device's index, the first compute unit and their number.
+  std::map<std::tuple<int, int, int>, Device*> parts;
+  std::map<std::vector<Device*>, std::vector<Device*>> sharing;
 };
 
-Parts& parts() {
-  static auto* const all = new Parts;  // Never destroyed, like the whole devices.
+Derived& derived() {
+  static auto* const all = new Derived;  // Never destroyed, like the listed devices.
   return *all;
 }
 
@@ -31,6 +35,10 @@ Parts& parts() {
 
 OpenClDevice::OpenClDevice(opencl::Description description)
     : description_(std::move(description)) {}
+
+OpenClDevice::OpenClDevice(opencl::Description description,
+                           std::vector<const opencl::Description*> all, OpenClDevice* first)
+    : description_(std::move(description)), context_devices_(std::move(all)), first_(first) {}
 
 ir::Target OpenClDevice::target() const {
   opencl::expect_usable();
@@ -54,11 +62,15 @@ std::shared_ptr<HostData> OpenClDevice::allocate_on_host(std::size_t size) {
   return resources().memory.allocate_on_host(size);
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): the first of a context asks no other.
 OpenClDevice::Resources& OpenClDevice::resources() {
   opencl::expect_usable();
   const std::lock_guard lock(opening_);
   if (resources_ == nullptr) {
-    resources_ = std::make_unique<Resources>(description_);
+    if (context_devices_.empty()) context_devices_ = {&description_};
+    resources_ = std::make_unique<Resources>(
+        first_ != nullptr ? opencl::Context(description_, first_->resources().context)
+                          : opencl::Context(description_, context_devices_));
     if (description_.pins_workers && description_.whole != nullptr) {
       opencl::pin_workers(opencl::Context(*description_.whole));
     } else if (description_.pins_workers) {
@@ -83,8 +95,8 @@ void drain_devices_at_exit() {
     const auto drain_all = [] {
       for (Device* device : opencl_devices()) dynamic_cast<OpenClDevice&>(*device).drain();
       if (!opencl::usable()) return;
-      const std::lock_guard lock(parts().mutex);
-      for (const auto& [key, device] : parts().devices) device->drain();
+      const std::lock_guard lock(derived().mutex);
+      for (OpenClDevice& device : derived().devices) device.drain();
     };
     try {
       // This thread's thread-local objects are destroyed by now, the drivers' own among them.
@@ -116,12 +128,26 @@ const opencl::Description* description_of(const Device& device) {
 Device& opencl_part(const opencl::Description& whole, int first, int count) {
   opencl::expect_usable();
   const std::tuple key(whole.info.index, first, count);
-  const std::lock_guard lock(parts().mutex);
-  auto& devices = parts().devices;
-  if (!devices.contains(key))
-    devices.emplace(key,
-                    std::make_unique<OpenClDevice>(opencl::describe_part(whole, first, count)));
-  return *devices.at(key);
+  Derived& all = derived();
+  const std::lock_guard lock(all.mutex);
+  if (!all.parts.contains(key))
+    all.parts.emplace(key, &all.devices.emplace_back(opencl::describe_part(whole, first, count)));
+  return *all.parts.at(key);
+}
+
+std::vector<Device*> in_one_context(const std::vector<Device*>& devices) {
+  std::vector<const opencl::Description*> descriptions;
+  for (const Device* device : devices) descriptions.push_back(description_of(*device));
+  Derived& all = derived();
+  const std::lock_guard lock(all.mutex);
+  std::vector<Device*>& sharing = all.sharing[devices];
+  if (!sharing.empty()) return sharing;
+  OpenClDevice* first = nullptr;
+  for (const opencl::Description* description : descriptions) {
+    sharing.push_back(&all.devices.emplace_back(*description, descriptions, first));
+    if (first == nullptr) first = &all.devices.back();
+  }
+  return sharing;
 }
 
 void read_part(const std::shared_ptr<const Storage>& storage, std::size_t offset,

@@ -17,7 +17,7 @@ class OpenClDevice final : public Device {
  public:
   /// What an open device has.
   struct Resources {
-    explicit Resources(const opencl::Description& description) : context(description) {}
+    explicit Resources(opencl::Context opened) : context(std::move(opened)) {}
 
     opencl::Context context;
     Memory memory{context};
@@ -28,6 +28,9 @@ class OpenClDevice final : public Device {
 
   /// Opens nothing yet: listing devices and planning for one need no context.
   explicit OpenClDevice(opencl::Description description);
+  /// One of several devices in a context. `first` has made it, or is null for the one that does.
+  OpenClDevice(opencl::Description description, std::vector<const opencl::Description*> all,
+               OpenClDevice* first);
 
   [[nodiscard]] const DeviceInfo& info() const override { return description_.info; }
   [[nodiscard]] ir::Target target() const override;
@@ -45,6 +48,9 @@ class OpenClDevice final : public Device {
 
  private:
   opencl::Description description_;
+  /// Empty, until it is opened, for a device with a context to itself.
+  std::vector<const opencl::Description*> context_devices_;
+  OpenClDevice* first_ = nullptr;
   std::mutex opening_;
   std::unique_ptr<Resources> resources_;
 };
@@ -53,6 +59,9 @@ class OpenClDevice final : public Device {
 const opencl::Description* description_of(const Device& device);
 /// `count` of a device's compute units, from `first` on. Asking again gives the same device.
 Device& opencl_part(const opencl::Description& whole, int first, int count);
+/// These OpenCL devices of one platform, as further devices that share a context. Asking again
+/// gives the same ones.
+std::vector<Device*> in_one_context(const std::vector<Device*>& devices);
 /// Waits, then copies the storage's bytes from `offset` on.
 void read_part(const std::shared_ptr<const Storage>& storage, std::size_t offset,
                std::span<std::byte> destination);

@@ -6,6 +6,7 @@
 #include "base/check.hpp"
 #include "runtime/instance.hpp"
 #include "runtime/plan_values.hpp"
+#include "runtime/shared_result.hpp"
 
 namespace pixweld::runtime {
 namespace {
@@ -63,20 +64,17 @@ Storages OpenClExecutable::run(const Storages& inputs,
 }
 
 void OpenClExecutable::run_into(const Storages& inputs, std::span<const ir::Scalar> parameters,
-                                const Places& places) const {
+                                Places places) const {
   Memory& memory = *loaded_->memory;
   Blocks blocks;
-  for (const std::shared_ptr<HostData>& place : places) {
-    blocks.push_back(memory.wrap(place, true));
-    expect(blocks.back() != nullptr, "an output's place is aligned for the device");
-  }
+  for (const Place& place : places) blocks.push_back(memory.wrap(place));
   for (const std::shared_ptr<const Storage>& output : start(inputs, parameters, blocks))
     output->wait();
   // Only a mapping obliges the driver to show the host what the kernels wrote.
   const opencl::Queue& queue = memory.transfers();
   for (std::size_t i = 0; i < blocks.size(); ++i) {
     std::byte* address = nullptr;
-    static_cast<void>(queue.map(blocks[i]->buffer, places[i]->size(), false, address));
+    static_cast<void>(queue.map(blocks[i]->buffer, places[i].size, false, address));
     queue.unmap(blocks[i]->buffer, address).wait();
   }
 }

@@ -36,7 +36,7 @@ class OpenClExecutable final : public Executable {
   [[nodiscard]] Storages run(const Storages& inputs,
                              std::span<const ir::Scalar> parameters) const override;
   void run_into(const Storages& inputs, std::span<const ir::Scalar> parameters,
-                const Places& places) const override;
+                Places places) const override;
 
  private:
   using Blocks = std::vector<std::shared_ptr<const Block>>;
