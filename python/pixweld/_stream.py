@@ -66,6 +66,7 @@ class Stream(Generic[Result]):
         """
         arguments, inputs = _flatten((args, kwargs), "arguments", self._operand)
         variant, pipeline = self._pipeline._variant(arguments)
+        self._pipeline._latest = pipeline
         types = [_Type(each.dtype, each.shape) for each in inputs]
         return self._handle.push(pipeline, inputs, (variant, types, pipeline))
 

@@ -112,11 +112,11 @@ def test_lazy_work_is_split_by_the_environment(monkeypatch):
 
 def test_a_new_size_is_split_only_once_it_recurs():
     pipeline = pw.compile(lambda image: pw.erode(image, size=7), device="host+host")
-    for height in range(60, 66):
+    for height in range(56, 68, 2):
         pipeline(random_image((height, 50)))
     assert [part.share for part in pipeline.shares()] == [1, 0]
     for _ in range(8):
-        pipeline(random_image((65, 50)))
+        pipeline(random_image((66, 50)))
     assert [part.share for part in pipeline.shares()] == [0.5, 0.5]
 
 
