@@ -16,6 +16,7 @@ from test_bands import arrays
 import pixweld as pw
 
 LARGE = (331, 260)
+LIGHT = np.exp2(random_image((*LARGE, 3), "float32") * 16 - 10)
 RATIOS = ["host=1+host=1", "host=1+host=999", "host=7+host=0+host=2", "host=5+host=1+host=3"]
 
 # A call, the number of rounds in which it merges statistics, and its input.
@@ -30,6 +31,8 @@ STATISTICS = {
     "sum": (lambda x: pw.sum(pw.sobel(x, dx=1)), 1, random_image(LARGE)),
     "min_max": (lambda x: tuple(pw.min_max(x)), 2, random_image(LARGE, "uint16")),
     "float_mean": (lambda x: x > pw.mean(x), 1, random_image(LARGE, "float32")),
+    "reinhard": (lambda x: pw.tonemap(x, method="reinhard", bits=16), 1, LIGHT),
+    "duan": (lambda x: pw.tonemap(x, method="duan", bits=16), 2, LIGHT),
 }
 
 
@@ -275,4 +278,13 @@ def test_more_pipelines_on_two_opencl_devices(call, opencl_device):
     image = noise.integers(0, 256, (333, 131, 3), np.uint8)
     check({call}, image, ratios(first, second))
     check({call}, image, ratios("host", second))
+    """)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("method", ["knee", "duan", "reinhard"])
+def test_tone_mapping_on_two_opencl_devices(method, opencl_device):
+    run_on_two_devices(f"""
+    light = np.exp2(noise.normal(-2, 2.5, (333, 260, 3)), dtype=np.float32)
+    check(lambda x: pw.tonemap(x, method="{method}"), light, ratios(first, second))
     """)
