@@ -55,9 +55,9 @@ Storages Instance::run(Submission& submission, const Storages& inputs,
       is_light = bind_input(submission, buffer, inputs) && is_light;
     } else {
       if (outputs.empty()) {
-      blocks_[buffer] = loaded_->uses.buffers[buffer].is_shared
-                            ? take_shared(buffer)
-                            : loaded_->memory->take(sizes_[buffer]);
+        blocks_[buffer] = loaded_->uses.buffers[buffer].is_shared
+                              ? take_shared(buffer)
+                              : loaded_->memory->take(sizes_[buffer]);
       } else {
         blocks_[buffer] = outputs[at(plan_->buffers[buffer].position)];
       }
