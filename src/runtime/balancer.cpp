@@ -10,8 +10,10 @@ namespace {
 
 /// A device's part is no smaller, so that its time still says something about its speed.
 constexpr double kLeastShare = 1.0 / 64;
-/// A smaller change in a device's speed may be noise, and is only half believed.
+/// A device has changed its speed when it is off by more than this, the same way twice running.
+/// Anything else may be noise, which moves its estimate by this part of the difference.
 constexpr double kNoise = 0.06;
+constexpr double kGain = 0.3;
 /// What dividing a call must gain. It makes the caller wait, which one device alone doesn't.
 constexpr double kTogetherHandicap = 1.06;
 /// What any other way must gain over the current one.
@@ -56,6 +58,7 @@ std::int64_t calls_between_trials(double wasted_calls) {
 Balancer::Balancer(std::size_t devices)
     : shares_(devices, 1 / static_cast<double>(devices)),
       costs_(devices),
+      trends_(devices),
       resting_until_(devices),
       ways_(devices + 1, {.pause = kShortestPause}),
       current_(devices) {}
@@ -144,7 +147,11 @@ void Balancer::learn_costs(const CallTimes& times) {
     if (times.shares[device] == 0) continue;
     const double seen = positive(times.seconds[device]) / times.shares[device];
     double& cost = costs_[device];
-    cost = std::abs(seen - cost) > kNoise * cost ? seen : (cost + seen) / 2;
+    int& trend = trends_[device];
+    const int side = std::abs(seen - cost) <= kNoise * cost ? 0 : (seen > cost ? 1 : -1);
+    const bool has_changed = cost == 0 || (side != 0 && side == trend);
+    trend = side;
+    cost = has_changed ? seen : cost + (seen - cost) * kGain;
   }
 }
 

@@ -67,6 +67,8 @@ class Balancer {
   std::vector<double> shares_;
   /// Each device's seconds for the whole call, at its latest share's rate. 0 until it is timed.
   std::vector<double> costs_;
+  /// 1 for a device whose latest call was clearly slower than expected, -1 if faster, else 0.
+  std::vector<int> trends_;
   /// The call until which a device is left out of the ones that work together.
   std::vector<std::int64_t> resting_until_;
   /// Each device alone, then together().

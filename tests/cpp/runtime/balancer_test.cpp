@@ -95,6 +95,14 @@ TEST(Balancer, KeepsTheGainOfEqualDevices) {
   EXPECT_LT(two.mean_seconds(5000), 0.53);
 }
 
+TEST(Balancer, OneSlowCallMovesTheRatioLittle) {
+  Simulation two({{1}, {1}});
+  two.after(30);
+  two.devices[0].whole = 1.5;
+  two.call();
+  EXPECT_GT(two.balancer.shares()[0], 0.46);
+}
+
 TEST(Balancer, ExpectedTimesSpareEarlyTrials) {
   Simulation two({{1}, {2}});
   two.balancer.expect_alone(0, 1);
