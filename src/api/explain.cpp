@@ -40,9 +40,10 @@ std::string optimizations_text(const Explanation& explanation) {
   std::string disabled;
   for (const OptimizationInfo& each : optimizations()) {
     const auto count = explanation.optimizations.find(each.name);
-    if (count != explanation.optimizations.end())
+    if (count != explanation.optimizations.end()) {
       acted +=
           fmt::format("{} {} {}", acted.empty() ? "Optimisations:" : ",", each.name, count->second);
+    }
     if (std::ranges::count(explanation.disabled, each.name) != 0)
       disabled += fmt::format("{} {}", disabled.empty() ? "Disabled:" : ",", each.name);
   }

@@ -190,9 +190,10 @@ runtime::Storages Split::run_timed(Home& home, const Turn& turn, const std::vect
   }
   times.total = now() - start;
   results.resize(results_.size());
-  for (std::size_t i = 0; i < pieces.size(); ++i)
+  for (std::size_t i = 0; i < pieces.size(); ++i) {
     results[i] = std::make_shared<SplitResult>(std::move(pieces[i]), *members_[team_->lead].device,
                                                home.reads, i);
+  }
 
   const std::lock_guard lock(mutex_);
   if (counts) home.unreported.emplace_back(turn, times);
