@@ -24,8 +24,14 @@ double own_cost(const Expr& expr) {
 
 double typical(const Expr& extent) {
   constexpr int kTypicalSide = 1024;
-  const Expr size = rewrite(extent, Op::kParameter,
-                            [](const Expr& found) { return integer(found->dtype, kTypicalSide); });
+  // A band's rows are bounded by its tensor's. Taking that keeps the tensors in proportion, so that
+  // bands fuse as the whole image does. A source's size has a far higher bound, which says nothing.
+  constexpr double kMostRows = 1 << 19;
+  const Expr size = rewrite(extent, Op::kParameter, [](const Expr& found) {
+    const double bound = found->range.high;
+    const bool is_rows = found->dtype == DType::kInt32 && bound <= kMostRows;
+    return integer(found->dtype, is_rows ? static_cast<std::int64_t>(bound) : kTypicalSide);
+  });
   return std::max(evaluate(size, {}).as_double(), 0.0);
 }
 

@@ -60,6 +60,16 @@ def test_statistics_are_merged(name):
     assert f"in {rounds} round" in str(explanation)
 
 
+def test_a_band_fuses_a_reduction_as_the_whole_image_does(opencl_device):
+    def explained(device):
+        pipeline = pw.compile(lambda x: pw.tonemap(x, method="reinhard"), device=device)
+        return pipeline.explain(np.zeros((2160, 640, 3), "float32"))
+
+    whole, band = explained(opencl_device), explained(f"{opencl_device}=1+host=0")
+    assert band.split == "rows"
+    assert band.peak_bytes < 1.1 * whole.peak_bytes
+
+
 def test_equalize_equals_opencv_when_a_device_has_one_row_or_none():
     image = random_image((7, 300)) // 3
     for ratio in "host=1+host=6", "host=1000+host=1", "host=0+host=1":
