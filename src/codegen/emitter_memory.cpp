@@ -2,6 +2,7 @@
 // are a few apart, and single elements otherwise.
 #include <algorithm>
 #include <numeric>
+#include <unordered_map>
 
 #include "base/check.hpp"
 #include "codegen/emitter.hpp"
@@ -27,6 +28,29 @@ std::string clang_shuffle(const std::string& a, const std::string& b, const Shap
   std::string text = fmt::format("__builtin_shufflevector({}, {}", a, b);
   for (const std::int64_t pick : picks) text += fmt::format(", {}", pick);
   return text + ")";
+}
+
+/// Where each value is a long, thin chain, as a tone curve is: the chains' parts, step by step side
+/// by side. A CPU looks too few instructions ahead to overlap chains that follow one another.
+std::vector<Expr> interleaved_chains(const std::vector<Expr>& values) {
+  constexpr std::size_t kLongChain = 32;
+  // Wider ones would not fit the registers side by side.
+  constexpr std::size_t kWidestChain = 2;
+  std::vector<Expr> operands;
+  for (const Expr& value : values) std::ranges::copy(value->operands, std::back_inserter(operands));
+  std::vector<Expr> parts;
+  std::unordered_map<Expr, std::size_t> depths;
+  std::size_t longest = 0;
+  ir::visit(operands, [&](const Expr& part) {
+    if (!part->reads_memory) return;
+    std::size_t depth = 1;
+    for (const Expr& operand : part->operands) depth = std::max(depth, depths[operand] + 1);
+    longest = std::max(longest, depths[part] = depth);
+    parts.push_back(part);
+  });
+  if (longest < kLongChain || parts.size() > kWidestChain * values.size() * longest) return {};
+  std::ranges::stable_sort(parts, {}, [&](const Expr& part) { return depths.at(part); });
+  return parts;
 }
 
 }  // namespace
@@ -243,6 +267,10 @@ void Emitter::store(int buffer, const std::vector<Store>& stores, const std::str
   std::vector<Expr> exprs;
   for (const Store& one : stores) exprs.push_back(one.value);
   survey(exprs);
+  if (unit_.target().kind == ir::DeviceKind::kCpu && lanes_ > 1 && stores.size() > 1 &&
+      reductions_.empty()) {
+    for (const Expr& part : interleaved_chains(exprs)) value(part);
+  }
   std::vector<std::string> values;
   for (const Store& one : stores) {
     // The store rounds to float16 by itself.
