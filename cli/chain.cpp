@@ -87,6 +87,14 @@ std::vector<Tensor> Chain::before_last(const std::vector<Tensor>& inputs) const 
   return apply(std::span(steps_).first(steps_.size() - 1), inputs);
 }
 
+std::vector<Tensor> Chain::last(const std::vector<Tensor>& values) const {
+  return apply(std::span(steps_).last(1), values);
+}
+
+bool Chain::has_operator(std::string_view name) const {
+  return std::ranges::any_of(steps_, [&](const Step& step) { return step.op->name == name; });
+}
+
 std::vector<Tensor> Chain::apply(std::span<const Step> steps, std::vector<Tensor> values) {
   for (const Step& step : steps) {
     const bool takes_many = step.op->parameters.front().kind == ParameterKind::kTensors;

@@ -16,7 +16,10 @@ class Chain {
   std::vector<Tensor> operator()(const std::vector<Tensor>& inputs) const;
   /// What the last operator gets.
   [[nodiscard]] std::vector<Tensor> before_last(const std::vector<Tensor>& inputs) const;
+  /// The last operator's results for that.
+  [[nodiscard]] std::vector<Tensor> last(const std::vector<Tensor>& values) const;
 
+  [[nodiscard]] bool has_operator(std::string_view name) const;
   [[nodiscard]] const OperatorInfo& last_operator() const { return *steps_.back().op; }
   /// The last step's argument for a parameter, if one was written.
   [[nodiscard]] const Argument* last_argument(const std::string& name) const;

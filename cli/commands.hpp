@@ -26,6 +26,9 @@ struct Request {
   bool skip_existing = false;
   /// 0 takes one file at a time.
   std::int64_t batch = 0;
+  std::optional<double> fps;
+  std::string codec;
+  std::optional<int> quality;
   bool show_source = false;
   double seconds = 60;
   bool any_size = false;

@@ -39,9 +39,10 @@ Findings DetectionReport::read(const std::vector<Tensor>& results) const {
 
 void DetectionReport::print(const Findings& findings, const std::string& heading,
                             Json record) const {
+  const bool is_frame = record.contains("frame");
   for (std::size_t image = 0; image < findings.size(); ++image) {
     if (json_) {
-      record["frame"] = image;
+      if (!is_frame || findings.size() > 1) record[is_frame ? "image" : "frame"] = image;
       record["detections"] = Json::array();
       for (const auto& [box, score, index, label, keypoints] : findings[image]) {
         record["detections"].push_back({{"box", box},

@@ -26,41 +26,60 @@ namespace fs = std::filesystem;
   throw InputError(message);
 }
 
-std::vector<std::string> list_folder(const std::string& folder) {
+bool names_video(const std::string& path) {
+  return names_video_output(path) ||
+         has_extension(path, {".ts",   ".mts", ".m2ts", ".mpg", ".mpeg", ".vob", ".flv", ".ogv",
+                              ".wmv",  ".asf", ".mxf",  ".3gp", ".nut",  ".ivf", ".dv",  ".y4m",
+                              ".h264", ".264", ".h265", ".265", ".hevc", ".m2v", ".obu"});
+}
+
+std::vector<std::string> list_folder(const std::string& folder, bool prefer_videos) {
   std::error_code error;
   const fs::directory_iterator entries(folder, error);
   if (error) fail(folder, "read the folder", error);
-  std::vector<std::string> files;
-  std::size_t others = 0;
+  std::vector<std::string> stills;
+  std::vector<std::string> videos;
+  std::size_t count = 0;
   for (const fs::directory_entry& entry : entries) {
     // Such as the "._cat.jpg" that macOS leaves beside a picture.
     if (entry.path().filename().string().starts_with('.')) continue;
+    ++count;
     const std::string path = entry.path().string();
-    if (has_extension(path, {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".exr", ".hdr", ".npy"}) &&
-        !is_folder(path)) {
-      files.push_back(path);
-    } else {
-      ++others;
-    }
+    if (is_folder(path)) continue;
+    if (names_still(path)) stills.push_back(path);
+    if (names_video(path)) videos.push_back(path);
   }
+  const bool takes_videos = !videos.empty() && (prefer_videos || stills.empty());
+  std::vector<std::string>& files = takes_videos ? videos : stills;
   if (files.empty())
-    reject("{}: the folder has no JPEG, PNG, HDR or .npy files directly in it", folder);
-  if (others > 0) {
-    print_error(fmt::format("note: {}: left out {} not named as JPEG, PNG, HDR or .npy files",
-                            folder, counted(others, "item")));
+    reject("{}: the folder has no JPEG, PNG, HDR, .npy or video files directly in it", folder);
+  if (count > files.size()) {
+    print_error(fmt::format("note: {}: left out {} not named as {}", folder,
+                            counted(count - files.size(), "item"),
+                            takes_videos ? "videos" : "JPEG, PNG, HDR or .npy files"));
   }
   std::ranges::sort(files);
-  return files;
+  return std::move(files);
 }
 
-bool holds_tensor(const std::string& path) {
-  std::string start(4, '\0');
+/// Zeros where there are none.
+std::string first_bytes(const std::string& path) {
+  std::string start(12, '\0');
   // Looking into a pipe would use up its first bytes.
   if (std::error_code error; fs::is_regular_file(path, error)) {
     std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
   }
-  if (start == "\x89PNG" || start.starts_with("\xff\xd8")) return false;
-  return start == "\x93NUM" || has_extension(path, {".npy", ".npz", ".pb"});
+  return start;
+}
+
+bool starts_image(const std::string& start) {
+  return start.starts_with("\x89PNG") || start.starts_with("\xff\xd8");
+}
+
+bool holds_tensor(const std::string& path) {
+  const std::string start = first_bytes(path);
+  if (starts_image(start)) return false;
+  return start.starts_with("\x93NUM") || has_extension(path, {".npy", ".npz", ".pb"});
 }
 
 std::optional<std::pair<std::uint64_t, std::uint64_t>> identity_of(const std::string& path) {
@@ -83,10 +102,29 @@ bool is_folder(const std::string& path) {
   return fs::is_directory(path, error);
 }
 
-std::vector<std::string> list_inputs(const std::vector<std::string>& operands) {
+bool names_still(const std::string& path) {
+  return has_extension(path, {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".exr", ".hdr", ".npy"});
+}
+
+bool names_video_output(const std::string& path) {
+  return has_extension(path, {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi"});
+}
+
+bool holds_video(const std::string& path) {
+  if (names_still(path)) return false;
+  const std::string start = first_bytes(path);
+  if (starts_image(start)) return false;
+  // HEIF images are in MP4's container too, under other brands.
+  const std::string brand = start.substr(4, 7);
+  return names_video(path) || start.starts_with("\x1a\x45\xdf\xa3") || start.starts_with("GIF8") ||
+         start.ends_with("AVI ") || brand == "ftypiso" || brand == "ftypmp4" || brand == "ftypqt ";
+}
+
+std::vector<std::string> list_inputs(const std::vector<std::string>& operands, bool prefer_videos) {
   std::vector<std::string> inputs;
   for (const std::string& operand : operands) {
-    const std::vector files = is_folder(operand) ? list_folder(operand) : std::vector{operand};
+    const std::vector files =
+        is_folder(operand) ? list_folder(operand, prefer_videos) : std::vector{operand};
     inputs.insert(inputs.end(), files.begin(), files.end());
   }
   return inputs;
@@ -122,13 +160,17 @@ FileGroup::FileGroup(const fs::path& folder) : folder_(folder.empty() ? "." : fo
     existing = existing.parent_path();
   }
   std::string name = (existing / ".pixweld-XXXXXX").string();
+  const Uninterrupted creating;
   if (mkdtemp(name.data()) == nullptr) {
     fail(folder_, "write in the folder", {errno, std::generic_category()});
   }
   staging_ = name;
+  cleanup_.emplace([this] { remove_staging(); });
 }
 
-FileGroup::~FileGroup() {
+FileGroup::~FileGroup() { remove_staging(); }
+
+void FileGroup::remove_staging() const {
   std::error_code error;
   fs::remove_all(staging_, error);
 }
@@ -142,6 +184,7 @@ std::string FileGroup::add(const std::string& name) {
 }
 
 void FileGroup::commit() {
+  const Uninterrupted renaming;
   make_folder(folder_);
   for (const std::string& name : names_) {
     std::error_code error;

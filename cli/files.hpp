@@ -2,10 +2,12 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
+#include "interruption.hpp"
 #include "pixweld/tensor.hpp"
 
 namespace pixweld::cli {
@@ -14,8 +16,16 @@ namespace pixweld::cli {
 bool has_extension(const std::string& path, std::initializer_list<std::string_view> extensions);
 bool is_folder(const std::string& path);
 
-/// The operands, with each folder replaced by the images and arrays directly in it, by name.
-std::vector<std::string> list_inputs(const std::vector<std::string>& operands);
+/// Whether the name is that of an image or a .npy file.
+bool names_still(const std::string& path);
+/// Whether it is that of a video that can be written.
+bool names_video_output(const std::string& path);
+bool holds_video(const std::string& path);
+
+/// The operands, with each folder replaced by the images and arrays directly in it, by name. It
+/// stands for its videos instead if it has only those, or with `prefer_videos` any.
+std::vector<std::string> list_inputs(const std::vector<std::string>& operands,
+                                     bool prefer_videos = false);
 
 /// An image or a tensor.
 Tensor read_input(const std::string& path);
@@ -49,10 +59,13 @@ class FileGroup {
   void commit();
 
  private:
+  void remove_staging() const;
+
   std::filesystem::path folder_;
   /// A hidden folder on the same file system.
   std::filesystem::path staging_;
   std::vector<std::string> names_;
+  std::optional<SignalCleanup> cleanup_;
 };
 
 }  // namespace pixweld::cli

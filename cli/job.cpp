@@ -7,6 +7,7 @@
 #include "files.hpp"
 #include "messages.hpp"
 #include "pixweld/tensor_ops.hpp"
+#include "pixweld/video.hpp"
 #include "saved.hpp"
 
 namespace pixweld::cli {
@@ -48,9 +49,10 @@ Job requested_job(const Request& request) {
     if (request.operands.size() > 1)
       reject("give one input with -e, not {}", request.operands.size());
     const Chain chain(*request.chain);
-    return {Pipeline(chain, options_for(request, chain.models())), {read_input(path)}};
+    return {Pipeline(chain, options_for(request, chain.models())),
+            {holds_video(path) ? read_video(path).next().value().image : read_input(path)}};
   }
-  if (has_extension(path, {".jpg", ".jpeg", ".png", ".npy"})) {
+  if (names_still(path) || holds_video(path)) {
     reject("{}: give the operators to run on it, as in -e 'gray'", path);
   }
   const Model model(path);

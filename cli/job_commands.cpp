@@ -132,7 +132,6 @@ int bench(const Request& request) {
   const Job job = requested_job(request);
   std::vector<Tensor> resident;
   for (const Tensor& input : job.inputs) resident.push_back(job.pipeline.upload(input));
-  wait_for(resident);
 
   // Some drivers finish compiling only in a kernel's first launch.
   const Stopwatch first_call;

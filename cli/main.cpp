@@ -67,17 +67,21 @@ void add_commands(CLI::App& app, Request& request, Command& chosen) {
     add_chain(command, request);
   };
 
-  CLI::App& running = add("run", run, "Run a chain of operators on images, arrays or folders");
-  running.add_option("INPUT", request.operands, "JPEG, PNG or .npy files, or folders")->required();
+  CLI::App& running =
+      add("run", run, "Run a chain of operators on images, arrays, videos or folders");
+  running.add_option("INPUT", request.operands, "Images, .npy files, videos or folders")
+      ->required();
   add_chain(running, request)->required();
   add_output(running, request,
-             "A .png, .jpg or .npy file. For many inputs, 'out/{stem}.png' names each output, "
-             "and one .npy file stacks them");
+             "An image, a video or a .npy file. 'out/{stem}.png' names each input's output, "
+             "'out/{frame}.png' each frame's, and one .npy file or video holds them all");
+  running.add_option("--fps", request.fps, "The output video's rate (default: the input's, or 25)");
+  running.add_option("--codec", request.codec, "FFmpeg's name of the output video's encoder");
+  running.add_option("--quality", request.quality, "Of a video (default: 60) or a JPEG file (95)")
+      ->check(CLI::Range(1, 100));
   running.add_flag("--skip-existing", request.skip_existing,
                    "Leave out inputs that have an output");
-  running
-      .add_option("--batch", request.batch,
-                  "Decode files on threads, and run a model on this many at a time")
+  running.add_option("--batch", request.batch, "Run a model on this many images at a time")
       ->type_name("N")
       ->check(CLI::Range(1, 65536));
 

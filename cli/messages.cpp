@@ -5,6 +5,8 @@
 #include <cstdio>
 #include <numeric>
 
+#include "progress.hpp"
+
 namespace pixweld::cli {
 namespace {
 
@@ -26,6 +28,7 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
 }  // namespace
 
 void print_error(std::string_view message) noexcept {
+  hide_progress();
   static_cast<void>(std::fflush(stdout));
   static_cast<void>(
       std::fprintf(stderr, "pixweld: %.*s\n", static_cast<int>(message.size()), message.data()));

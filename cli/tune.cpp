@@ -1,7 +1,4 @@
 // pixweld tune.
-#include <sys/ioctl.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <atomic>
 #include <csignal>
@@ -10,6 +7,7 @@
 #include "job.hpp"
 #include "json.hpp"
 #include "pixweld/tuning.hpp"
+#include "progress.hpp"
 #include "stopwatch.hpp"
 
 namespace pixweld::cli {
@@ -30,39 +28,13 @@ void stop_on_signals() {
   }
 }
 
-/// One line on standard error, if that is a terminal.
-class ProgressBar {
- public:
-  explicit ProgressBar(double seconds) : seconds_(seconds) {}
-  ProgressBar(const ProgressBar&) = delete;
-  ProgressBar& operator=(const ProgressBar&) = delete;
-  ~ProgressBar() { draw(""); }
-
-  void show(const TuneProgress& progress) const {
-    constexpr int kWidth = 20;
-    const int filled = static_cast<int>(kWidth * std::min(progress.seconds / seconds_, 1.0));
-    const std::string state =
-        progress.default_ms == 0 ? "building the untuned kernels"
-                                 : fmt::format("{} tried, {:.4g} -> {:.4g} ms", progress.candidates,
-                                               progress.default_ms, progress.tuned_ms);
-    draw(fmt::format("[{:#<{}}{:.<{}}] {:.0f}/{:.0f} s  {}", "", filled, "", kWidth - filled,
-                     progress.seconds, seconds_, state));
-  }
-
- private:
-  void draw(std::string_view line) const noexcept {
-    if (!is_terminal_) return;
-    winsize size{};  // A line that wraps could not be drawn over.
-    if (ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0) {
-      line = line.substr(0, size.ws_col - 1U);
-    }
-    static_cast<void>(
-        std::fprintf(stderr, "\r%.*s\033[K", static_cast<int>(line.size()), line.data()));
-  }
-
-  double seconds_;
-  bool is_terminal_ = isatty(STDERR_FILENO) != 0;
-};
+std::string progress_text(const TuneProgress& progress, double seconds) {
+  const std::string state = progress.default_ms == 0
+                                ? "building the untuned kernels"
+                                : fmt::format("{} tried, {:.4g} -> {:.4g} ms", progress.candidates,
+                                              progress.default_ms, progress.tuned_ms);
+  return fmt::format("{:.0f}/{:.0f} s  {}", progress.seconds, seconds, state);
+}
 
 Json kernel_json(const TuneKernel& kernel) {
   Json candidates = Json::array();
@@ -113,9 +85,9 @@ int tune(const Request& request) {
   stop_on_signals();
   TuneReport report;
   {
-    const ProgressBar bar(options.seconds);
+    const ProgressLine line;
     options.progress = [&](const TuneProgress& progress) {
-      bar.show(progress);
+      line.show(progress.seconds / options.seconds, progress_text(progress, options.seconds));
       return stop_signal == 0;
     };
     report = pixweld::tune(job.pipeline, job.inputs, options);

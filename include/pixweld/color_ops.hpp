@@ -28,7 +28,7 @@ Tensor from_hsv(const Tensor& image);
 Tensor to_ycbcr(const Tensor& image);
 Tensor from_ycbcr(const Tensor& image);
 
-enum class YuvMatrix : std::uint8_t { kBt601, kBt709 };
+enum class YuvMatrix : std::uint8_t { kBt601, kBt709, kBt2020 };
 
 enum class YuvRange : std::uint8_t {
   kLimited,  ///< Luma is 16..235, and chroma 16..240.
@@ -71,6 +71,37 @@ struct I420Planes {
 /// From uint8 RGB or RGBA. A 2x2 block takes the chroma of its top left pixel, as in OpenCV.
 Nv12Planes to_nv12(const Tensor& image, const YuvOptions& options = {});
 I420Planes to_i420(const Tensor& image, const YuvOptions& options = {});
+
+/// Chroma at half the width and height, at half the width, or for every pixel.
+enum class Subsampling : std::uint8_t { k420, k422, k444 };
+
+struct FromYuvOptions {
+  YuvMatrix matrix = YuvMatrix::kBt601;
+  YuvRange range = YuvRange::kLimited;
+  Subsampling subsampling = Subsampling::k420;
+  /// 8 for uint8 planes, and 9 to 16 for uint16 ones.
+  std::int64_t bits = 8;
+};
+
+/// uint8 RGB from a video decoder's three planes. Halved sizes are rounded up.
+/// As the argument of a pipeline or a stream, the result joins that graph, and is never stored.
+Tensor from_yuv(const Tensor& y, const Tensor& u, const Tensor& v,
+                const FromYuvOptions& options = {});
+
+struct ToYuvOptions {
+  YuvMatrix matrix = YuvMatrix::kBt601;
+  YuvRange range = YuvRange::kLimited;
+  Subsampling subsampling = Subsampling::k420;
+};
+
+struct YuvPlanes {
+  Tensor y;
+  Tensor u;
+  Tensor v;
+};
+
+/// A video encoder's planes, from uint8 RGB or RGBA. A block takes the mean of its chroma.
+YuvPlanes to_yuv(const Tensor& image, const ToYuvOptions& options = {});
 
 /// The colours of a sensor's top left 2x2 block, row by row.
 enum class BayerPattern : std::uint8_t { kRggb, kBggr, kGrbg, kGbrg };

@@ -24,3 +24,4 @@
 #include "pixweld/tonemap.hpp"
 #include "pixweld/tuning.hpp"
 #include "pixweld/types.hpp"
+#include "pixweld/video.hpp"

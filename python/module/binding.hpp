@@ -24,6 +24,7 @@ void bind_detections(nb::module_& module);
 void bind_stencils(nb::module_& module);
 void bind_streams(nb::module_& module);
 void bind_tuning(nb::module_& module);
+void bind_video(nb::module_& module);
 
 /// What is inside a _core.Pipeline. It and its copies are valid while that object lives.
 const Pipeline& pipeline_of(nb::handle object);

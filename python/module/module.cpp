@@ -120,4 +120,5 @@ NB_MODULE(_core, module) {
   bind_streams(module);
   bind_devices(module);
   bind_files(module);
+  bind_video(module);
 }

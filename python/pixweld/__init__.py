@@ -14,6 +14,7 @@ from pixweld._stencil import Neighbors, stencil
 from pixweld._stream import Stream
 from pixweld._tasks import Classification, ClassScore, classify
 from pixweld._tensor import Tensor, asarray
+from pixweld._video import VideoFrame, VideoReader, VideoWriter, read_video, write_video
 
 __version__ = _core.VERSION
 __all__ = [
@@ -38,6 +39,9 @@ __all__ = [
     "Tensor",
     "TuneProgress",
     "TuneReport",
+    "VideoFrame",
+    "VideoReader",
+    "VideoWriter",
     "asarray",
     "classify",
     "compile",
@@ -49,8 +53,10 @@ __all__ = [
     "load",
     "optimizations",
     "read_image",
+    "read_video",
     "stats",
     "stencil",
     "write_image",
+    "write_video",
 ]
 __all__ += [name for name in _operators.__all__ if name not in __all__]

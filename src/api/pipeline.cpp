@@ -1,6 +1,7 @@
 #include "pixweld/pipeline.hpp"
 
 #include <algorithm>
+#include <array>
 #include <mutex>
 #include <utility>
 
@@ -8,6 +9,7 @@
 #include "api/copies.hpp"
 #include "api/evaluate.hpp"
 #include "api/explain.hpp"
+#include "api/lazy_frames.hpp"
 #include "api/map_files.hpp"
 #include "api/saving.hpp"
 #include "api/select_device.hpp"
@@ -75,6 +77,19 @@ struct Pipeline::State {
     std::swap(split, followed);
   }
 
+  /// For a call that was handed to another pipeline.
+  void follow(State& other) {
+    Served outdated;
+    const std::scoped_lock lock(latest_mutex, other.latest_mutex);
+    std::swap(latest, outdated);
+    split = other.split;
+  }
+
+  std::optional<api::PlanePipelines::Call> on_planes(const std::vector<Tensor>& inputs) {
+    return plane_pipelines.call_for(function, options, inputs);
+  }
+
+  api::PlanePipelines plane_pipelines;
   std::mutex latest_mutex;
   Served latest;
   /// That of the latest call, if it had a team.
@@ -91,6 +106,11 @@ Pipeline::Pipeline(Function function, const CompileOptions& options)
 
 std::vector<Tensor> Pipeline::operator()(const std::vector<Tensor>& inputs) const {
   if (api::TraceScope::active()) return state_->function(inputs);
+  if (const auto call = state_->on_planes(inputs)) {
+    std::vector<Tensor> results = call->pipeline(call->inputs);
+    state_->follow(*call->pipeline.state_);
+    return results;
+  }
 
   const api::Destination destination = state_->destination();
   std::shared_ptr<const Trace> trace = state_->recall(inputs, destination);
@@ -154,6 +174,7 @@ std::vector<std::byte> Pipeline::to_bytes(const std::vector<Tensor>& inputs) con
 }
 
 Explanation Pipeline::explain(const std::vector<Tensor>& inputs) const {
+  if (const auto call = state_->on_planes(inputs)) return call->pipeline.explain(call->inputs);
   const api::Destination destination = state_->destination();
   api::TracedCall call = state_->start(inputs, destination);
   const std::shared_ptr<const Trace> last = call.last_piece();
@@ -185,6 +206,8 @@ TuneReport tune(const Pipeline& pipeline, const std::vector<Tensor>& inputs,
                 const TuneOptions& options) {
   const tuner::Clock::time_point start = tuner::Clock::now();
   if (api::TraceScope::active()) refuse("tune: nothing can be tuned while a function is traced");
+  if (const auto call = pipeline.state_->on_planes(inputs))
+    return tune(call->pipeline, call->inputs, options);
   const api::Destination destination = pipeline.state_->destination();
   api::Traces none(1);
   api::TracedCall call(pipeline.state_->function, none, {}, inputs, destination);
@@ -205,6 +228,8 @@ const CompileOptions& Pipeline::options() const { return state_->options; }
 
 Tensor Pipeline::upload(const Tensor& tensor) const {
   if (graph::type_of(tensor).plain) return tensor;  // It travels as a kernel's argument.
+  if (std::vector<Tensor> planes; const auto frame = api::FrameRecipe::of(tensor, planes))
+    return (*frame)(std::array{upload(planes[0]), upload(planes[1]), upload(planes[2])});
   const api::Selection selection = api::select_devices(state_->options.device);
   runtime::Device& device = *selection.device;
   api::evaluate({tensor}, {}, &device);

@@ -14,6 +14,21 @@ else()
   message(STATUS "Building without OpenEXR")
 endif()
 
+# FFmpeg is loaded at run time, so the build needs only its headers.
+option(PIXWELD_VIDEO "Read and write video, if FFmpeg's headers are there" ON)
+find_path(PIXWELD_AVFORMAT_HEADERS libavformat/avformat.h PATH_SUFFIXES ffmpeg)
+find_path(PIXWELD_SWSCALE_HEADERS libswscale/swscale.h PATH_SUFFIXES ffmpeg)
+if(PIXWELD_VIDEO AND PIXWELD_AVFORMAT_HEADERS AND PIXWELD_SWSCALE_HEADERS)
+  target_include_directories(pixweld_io SYSTEM
+    PRIVATE ${PIXWELD_AVFORMAT_HEADERS} ${PIXWELD_SWSCALE_HEADERS})
+  target_link_libraries(pixweld_io PRIVATE ${CMAKE_DL_LIBS})
+  set(left_out video/absent.cpp)
+else()
+  message(NOTICE "Building without video, which needs the headers of libavformat and libswscale")
+  file(GLOB left_out video/ffmpeg/*.cpp)
+endif()
+set_source_files_properties(${left_out} PROPERTIES HEADER_FILE_ONLY ON)
+
 if(NOT PIXWELD_PORTABLE)
   target_link_libraries(pixweld_io PRIVATE JPEG::JPEG PNG::PNG)
   return()

@@ -1,6 +1,8 @@
 #include "io/file.hpp"
 
+#include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cctype>
@@ -9,6 +11,7 @@
 #include <filesystem>
 #include <random>
 #include <system_error>
+#include <utility>
 
 #include "base/check.hpp"
 
@@ -47,6 +50,24 @@ void write_and_close(File file, std::initializer_list<Bytes> parts) {
   if (std::fclose(file.release()) != 0) fail("write");
 }
 
+/// Through a symbolic link, not over it.
+fs::path target_of(const std::string& path) {
+  std::error_code error;
+  fs::path target = fs::canonical(path, error);
+  if (error) target = fs::absolute(path, error);
+  return target;
+}
+
+fs::path partial_beside(const fs::path& target) {
+  std::random_device random;
+  return target.parent_path() / fmt::format(".pixweld-{:08x}{:08x}.part", random(), random());
+}
+
+[[noreturn]] void fail_to_create() {
+  if (errno == ENOENT) refuse("cannot write the file: its folder does not exist");
+  fail("write");
+}
+
 }  // namespace
 
 std::string read_file(const std::string& path, std::size_t limit) {
@@ -82,15 +103,10 @@ void write_file(const std::string& path, std::initializer_list<Bytes> parts) {
     return;
   }
 
-  // Through a symbolic link, not over it.
-  fs::path target = fs::canonical(path, error);
-  if (error) target = path;
-  std::random_device random;
-  const fs::path partial =
-      target.parent_path() / fmt::format(".pixweld-{:08x}{:08x}.part", random(), random());
+  const fs::path target = target_of(path);
+  const fs::path partial = partial_beside(target);
   File file(std::fopen(partial.c_str(), "wbxe"));
-  if (!file && errno == ENOENT) refuse("cannot write the file: its folder does not exist");
-  if (!file) fail("write");
+  if (!file) fail_to_create();
   try {
     if (fs::exists(existing)) fs::permissions(partial, existing.permissions(), error);
     write_and_close(std::move(file), parts);
@@ -99,6 +115,61 @@ void write_file(const std::string& path, std::initializer_list<Bytes> parts) {
     fs::remove(partial, error);
     throw;
   }
+}
+
+void require_regular_file(const std::string& path) {
+  check_path(path);
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0 || access(path.c_str(), R_OK) != 0) fail("read");
+  if (S_ISDIR(status.st_mode)) refuse("cannot read the file: it is a folder");
+  if (!S_ISREG(status.st_mode)) refuse("it is a pipe or a device; save it as a file first");
+  if (status.st_size == 0) refuse("the file is empty");
+}
+
+PendingFile::PendingFile(const std::string& path) {
+  check_path(path);
+  const fs::path target = target_of(path);
+  struct stat existing {};
+  const bool exists = stat(target.c_str(), &existing) == 0;
+  if (exists && !S_ISREG(existing.st_mode))
+    refuse("cannot write the file: a folder, a pipe or a device has that name");
+  if (!exists && errno != ENOENT) fail("write");
+  target_ = target;
+  partial_ = partial_beside(target);
+
+  constexpr mode_t kMode = 0666;
+  descriptor_ = open(target.parent_path().c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, kMode);
+  working_path_ = fmt::format("/proc/self/fd/{}", descriptor_);
+  if (descriptor_ < 0 || access(working_path_.c_str(), W_OK) != 0) {
+    if (descriptor_ >= 0) close(descriptor_);
+    working_path_ = partial_;
+    descriptor_ = open(partial_.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, kMode);
+    if (descriptor_ < 0) fail_to_create();
+  }
+}
+
+PendingFile::~PendingFile() {
+  discard();
+  close(descriptor_);
+}
+
+void PendingFile::commit() {
+  const std::lock_guard lock(mutex_);
+  if (settled_) refuse("the file was discarded");
+  if (struct stat existing{}; stat(target_.c_str(), &existing) == 0)
+    fchmod(descriptor_, existing.st_mode & ACCESSPERMS);
+  // A link cannot replace a file, but a rename can.
+  if (working_path_ != partial_ &&
+      linkat(AT_FDCWD, working_path_.c_str(), AT_FDCWD, partial_.c_str(), AT_SYMLINK_FOLLOW) != 0) {
+    fail_to_create();
+  }
+  if (std::rename(partial_.c_str(), target_.c_str()) != 0) fail("write");
+  settled_ = true;
+}
+
+void PendingFile::discard() noexcept {
+  const std::lock_guard lock(mutex_);
+  if (!std::exchange(settled_, true)) unlink(partial_.c_str());
 }
 
 std::string lowercase_extension(const std::string& path) {

@@ -20,7 +20,7 @@ std::vector<const graph::Operator*> all_operators() {
   }
   for (const auto family :
        {channel_operators, color_space_operators, yuv_input_operators, yuv_output_operators,
-        bayer_operators, geometry_operators, statistics_operators}) {
+        yuv_planar_operators, bayer_operators, geometry_operators, statistics_operators}) {
     for (const graph::Operator* op : family()) all.push_back(op);
   }
   for (const auto family : kFilterFamilies) {

@@ -15,6 +15,7 @@ PIXWELD_TEST_MAX_PIXELS  leaves larger images out on OpenCL, for a slow device s
 """
 
 import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -96,6 +97,13 @@ def data() -> Path:
     if not folder.is_dir():
         _missing(f"there is no folder {folder}; set PIXWELD_TEST_DATA")
     return folder
+
+
+@pytest.fixture(scope="session")
+def has_video() -> None:
+    """For tests that need FFmpeg's libraries, and its program as their reference."""
+    if shutil.which("ffmpeg") is None:
+        _missing("there is no ffmpeg program")
 
 
 @pytest.fixture(scope="session")

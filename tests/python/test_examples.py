@@ -10,6 +10,7 @@ import onnx
 import onnxruntime
 import pytest
 from PIL import Image
+from video_support import decoded, difference, make_video, moving_colors, probe
 
 from bench import ROOT, networks
 
@@ -64,3 +65,29 @@ def test_stream(host: str, photo: Path) -> None:
     total = sum(int(frame[:, 0].sum()) for frame in sharp)
     assert all(f"60 frames, checksum {total}," in line for line in lines[:2])
     assert lines[-1].endswith("number 59")
+
+
+@pytest.mark.usefixtures("host", "has_video")
+def test_video_edges(program: Path, tmp_path: Path) -> None:
+    example = program.parent / "examples" / "video_edges"
+    if not example.parent.exists():
+        pytest.skip("this build has no C++ examples; they are built with the C++ tests")
+    frames = moving_colors()
+    subprocess.run(
+        [example, make_video(tmp_path / "a.mov", frames, "-c:v png"), tmp_path / "b.mp4"],
+        check=True,
+    )
+    smooth = [cv2.GaussianBlur(cv2.cvtColor(x, cv2.COLOR_RGB2GRAY), (5, 5), 0) for x in frames]
+    expected = [np.hypot(*cv2.spatialGradient(each)).round() for each in smooth]
+    assert difference(decoded(tmp_path / "b.mp4", (48, 64, 3))[..., 1], expected).mean() < 3
+
+
+@pytest.mark.usefixtures("host", "has_video")
+def test_video_faces(data: Path, tmp_path: Path) -> None:
+    face = np.asarray(Image.open(data / "photos" / "astronaut.png"))
+    source = make_video(tmp_path / "a.mp4", np.stack([face * 0, face]))
+    model = data / "models" / "face_detection_yunet_2023mar.onnx"
+    script = ROOT / "examples" / "video_faces.py"
+    printed = subprocess.check_output([sys.executable, script, model, source, tmp_path / "b.mp4"])
+    assert printed == b"  0.10 s: 1 in view\n"
+    assert probe(tmp_path / "b.mp4")["times"] == [0, 0.1]

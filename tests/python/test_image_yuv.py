@@ -35,6 +35,14 @@ def encode(image, **coding):
     return yuv[..., 0], yuv[::2, ::2, 1], yuv[::2, ::2, 2]
 
 
+def encode_means(image):
+    weights, offsets = standard("bt601", "limited")
+    yuv = image[..., :3] @ weights.T + offsets
+    even = np.pad(yuv, [(0, yuv.shape[0] % 2), (0, yuv.shape[1] % 2), (0, 0)], "edge")
+    means = to_bytes(even.reshape(len(even) // 2, 2, -1, 2, 3).mean((1, 3)))
+    return to_bytes(yuv[..., 0]), means[..., 1], means[..., 2]
+
+
 def decode(y, uv, **coding):
     weights, offsets = standard(**coding)
     chroma = uv.repeat(2, 0).repeat(2, 1)[: y.shape[0], : y.shape[1]]
@@ -124,6 +132,13 @@ test_yuv = suite(
     video("to_nv12", pw.to_nv12, lambda image: interleaved(*opencv_encode(image)), [3, 4]),
     video("decodings", pw.from_nv12, decode, inputs=two_planes, options=CODINGS, tolerance=1),
     video("encodings", pw.to_i420, encode, options=CODINGS, tolerance=1),
+    video(
+        "from_yuv",
+        pw.from_yuv,
+        lambda *planes: opencv_decode(*interleaved(*planes)),
+        inputs=three_planes,
+    ),
+    video("to_yuv", pw.to_yuv, encode_means, [3, 4], tolerance=1),
     samples=10,
 )
 

@@ -40,6 +40,7 @@ SPECIAL: dict[str, dict[str, Any]] = {
     "box_blur": {"size": 3},
     "clip": {"max": 2.1},
     "detect": {"layout": "yolov8"},
+    "from_yuv": {"u": random_image(6, 4), "v": random_image(6, 4)},
     "gaussian_blur": {"sigma": 1.1},
     "resize": {"shorter": 9, "antialias": True},
     "scharr": {"dx": 1},
@@ -61,6 +62,7 @@ def arguments_for(name: str, folder: Path) -> dict[str, Any]:
     elif name in ("classify", "model"):
         model = save_classifier(folder / "model.onnx")
         known |= {"model": model, "path": model, "inputs": [noise(1, 3, 14, 14)]}
+    known |= SPECIAL.get(name, {})
     required = {each.name: known[each.name] for each in OPERATORS[name].parameters if each.required}
     return required | SPECIAL.get(name, {})
 

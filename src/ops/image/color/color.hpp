@@ -13,6 +13,7 @@ std::vector<const graph::Operator*> channel_operators();
 std::vector<const graph::Operator*> color_space_operators();
 std::vector<const graph::Operator*> yuv_input_operators();
 std::vector<const graph::Operator*> yuv_output_operators();
+std::vector<const graph::Operator*> yuv_planar_operators();
 std::vector<const graph::Operator*> bayer_operators();
 
 /// One pixel's first three channels.

@@ -7,8 +7,12 @@ namespace {
 
 using ir::Expr;
 
-constexpr std::array kMatrices{"bt601", "bt709"};
+constexpr std::array kMatrices{"bt601", "bt709", "bt2020"};
 constexpr std::array kRanges{"limited", "full"};
+
+/// Each matrix's shares of red and of blue in luma.
+constexpr std::array kRedShares{0.299, 0.2126, 0.2627};
+constexpr std::array kBlueShares{0.114, 0.0722, 0.0593};
 
 constexpr int kBits = 20;
 constexpr int kHalf = 1 << (kBits - 1);
@@ -41,45 +45,51 @@ Size chroma_size(const Size& luma) {
   return {.height = (luma.height + 1) / 2, .width = (luma.width + 1) / 2};
 }
 
-YuvCoding::YuvCoding(const graph::Arguments& arguments) {
-  const bool bt601 = arguments.choice<YuvMatrix>("matrix") == YuvMatrix::kBt601;
+YuvCoding::YuvCoding(const graph::Arguments& arguments, int bits) : extra_bits_(bits - 8) {
+  const auto matrix = arguments.choice<YuvMatrix>("matrix");
   const bool limited = arguments.choice<YuvRange>("range") == YuvRange::kLimited;
   black_ = limited ? 16 : 0;
-  if (bt601 && limited) {
+  if (matrix == YuvMatrix::kBt601 && limited && bits == 8) {
     // OpenCV's, which come from coefficients of three decimals.
     to_rgb_ = {{{1220542, 0, 1673527}, {1220542, -409993, -852492}, {1220542, 2116026, 0}}};
     to_yuv_ = {{{269484, 528482, 102760}, {-155188, -305135, 460324}, {460324, -385875, -74448}}};
     return;
   }
-  const double red = bt601 ? 0.299 : 0.2126;
-  const double blue = bt601 ? 0.114 : 0.0722;
+  const double red = kRedShares.at(static_cast<std::size_t>(matrix));
+  const double blue = kBlueShares.at(static_cast<std::size_t>(matrix));
   const double green = 1 - red - blue;
   // Levels of each of Y, U and V for one level of Y', B' - Y' and R' - Y'.
   const double luma = limited ? 219.0 / 255 : 1;
   const double chroma = limited ? 224.0 / 255 : 1;
   const double u = chroma / (2 * (1 - blue));
   const double v = chroma / (2 * (1 - red));
-  to_rgb_ = {fixed_point(1, 1 / luma, 0, 1 / v),
-             fixed_point(1, 1 / luma, -blue / green / u, -red / green / v),
-             fixed_point(1, 1 / luma, 1 / u, 0)};
+  // A deeper limited range is the 8-bit one shifted, and a full one ends at the largest sample.
+  const double step = limited ? 1.0 / (1 << extra_bits_) : 255.0 / ((1 << bits) - 1);
+  to_rgb_ = {fixed_point(step, 1 / luma, 0, 1 / v),
+             fixed_point(step, 1 / luma, -blue / green / u, -red / green / v),
+             fixed_point(step, 1 / luma, 1 / u, 0)};
   to_yuv_ = {fixed_point(luma, red, green, blue), fixed_point(u, -red, -green, 1 - blue),
              fixed_point(v, 1 - red, -green, -blue)};
 }
 
 Color YuvCoding::to_rgb(const Color& yuv) const {
+  const int black = black_ << extra_bits_;
+  const int neutral = kNeutral << extra_bits_;
   const auto channel = [&](const std::array<int, 3>& row) {
     // Every constant goes with the chroma, which neighbouring pixels share.
-    const int offset = kHalf - black_ * row[0] - kNeutral * (row[1] + row[2]);
+    const int offset = kHalf - black * row[0] - neutral * (row[1] + row[2]);
     const Expr chroma = yuv[1] * row[1] + yuv[2] * row[2] + offset;
-    return (ir::max(yuv[0], black_) * row[0] + chroma) >> kBits;
+    return (ir::max(yuv[0], black) * row[0] + chroma) >> kBits;
   };
   return {channel(to_rgb_[0]), channel(to_rgb_[1]), channel(to_rgb_[2])};
 }
 
-Color YuvCoding::to_yuv(const Color& rgb) const {
+Color YuvCoding::to_yuv(const Color& rgb) const { return mean_to_yuv(rgb, 0); }
+
+Color YuvCoding::mean_to_yuv(const Color& sum, int halvings) const {
   const auto channel = [&](const std::array<int, 3>& row, int zero) {
-    return (rgb[0] * row[0] + rgb[1] * row[1] + rgb[2] * row[2] + ((zero << kBits) + kHalf)) >>
-           kBits;
+    const int offset = ((zero << kBits) + kHalf) << halvings;
+    return (sum[0] * row[0] + sum[1] * row[1] + sum[2] * row[2] + offset) >> (kBits + halvings);
   };
   return {channel(to_yuv_[0], black_), channel(to_yuv_[1], kNeutral),
           channel(to_yuv_[2], kNeutral)};

@@ -1,4 +1,4 @@
-// The arithmetic between RGB and 8-bit video, for each matrix and range.
+// The arithmetic between RGB and video, for each matrix and range.
 #pragma once
 
 #include "ops/image/color/color.hpp"
@@ -19,17 +19,20 @@ Size chroma_size(const Size& luma);
 /// Colours are int32 from 0 to 255. Results are int32 too, and still to be saturated.
 class YuvCoding {
  public:
-  /// From the arguments `matrix` and `range`.
-  explicit YuvCoding(const graph::Arguments& arguments);
+  /// From the arguments `matrix` and `range`. to_rgb() takes samples of `bits` bits.
+  explicit YuvCoding(const graph::Arguments& arguments, int bits = 8);
 
   [[nodiscard]] Color to_rgb(const Color& yuv) const;
   [[nodiscard]] Color to_yuv(const Color& rgb) const;
+  /// The mean's colour, from the sum of 2^`halvings` pixels, of which there are at most four.
+  [[nodiscard]] Color mean_to_yuv(const Color& sum, int halvings) const;
 
  private:
   /// A row for each result, in fixed point.
   using Matrix = std::array<std::array<int, 3>, 3>;
 
   int black_ = 0;
+  int extra_bits_ = 0;
   Matrix to_rgb_{};
   Matrix to_yuv_{};
 };
