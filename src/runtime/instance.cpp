@@ -254,16 +254,18 @@ std::shared_ptr<const Block> Instance::take_shared(std::size_t buffer) const {
 
 /// Returns once the host has written the border. The kernel may still be running.
 void Instance::launch_beside_border(Submission& submission, std::size_t step, opencl::Event* done) {
-  const std::vector<int>& buffers = ir::border_of(plan_->steps[step])->buffers;
-  // Unlike a buffer's own memory, shared memory doesn't outlive its owner for a kernel's sake.
-  submission.held().push_back(blocks_[at(buffers.front())]);
+  std::vector<Fetch> mappings;
+  std::vector<std::byte*> addresses;
+  for (const int buffer : ir::border_of(plan_->steps[step])->buffers) {
+    const std::shared_ptr<const Block>& block = blocks_[at(buffer)];
+    // The driver doesn't keep shared memory for the commands that use it, as it does a buffer.
+    submission.held().push_back(block);
+    if (block->host == nullptr)
+      mappings.push_back(loaded_->memory->map(submission.queue(), block, block->capacity, false));
+    addresses.push_back(routine_address(block->host ? *block->host : *mappings.back().data));
+  }
   // Earlier commands write what the border reads, and may read what it overwrites.
   submission.queue().finish();
-  std::vector<std::byte*> addresses;
-  for (const int buffer : buffers) {
-    const Block& block = *blocks_[at(buffer)];
-    addresses.push_back(routine_address(block.host ? *block.host : fetch(submission, at(buffer))));
-  }
   launch(submission, step, done);
   submission.queue().flush();
   loaded_->borders[step]->run(addresses, parameters_);

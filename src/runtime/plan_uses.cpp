@@ -69,8 +69,12 @@ PlanUses find_uses(const ir::Plan& plan) {
     if (const auto* launch = std::get_if<ir::Launch>(&step.work)) {
       for (const int buffer : launch->buffers) uses.buffers[at(buffer)].on_device = true;
       if (launch->border == nullptr) continue;
-      for (const int buffer : launch->border->buffers) uses.buffers[at(buffer)].on_device = true;
-      uses.buffers[at(launch->border->buffers.front())].is_shared = true;
+      for (const int buffer : launch->border->buffers) {
+        const ir::BufferRole role = plan.buffers[at(buffer)].role;
+        uses.buffers[at(buffer)].on_device = true;
+        uses.buffers[at(buffer)].is_shared =
+            role == ir::BufferRole::kScratch || role == ir::BufferRole::kOutput;
+      }
     } else {
       for (const int buffer : step.reads) uses.buffers[at(buffer)].on_host = true;
       for (const int buffer : step.writes) uses.buffers[at(buffer)].on_host = true;

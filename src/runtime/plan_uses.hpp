@@ -13,7 +13,7 @@ struct BufferUse {
   bool on_device = false;
   /// Whether a step on the host reads or writes it.
   bool on_host = false;
-  /// Whether the host writes a border in it while a launch writes the interior.
+  /// Whether it lies in shared virtual memory: the plan writes it, and a border's routine uses it.
   bool is_shared = false;
   /// Whether a table's step writes it, so that its contents last from call to call.
   bool is_table = false;
