@@ -7,6 +7,8 @@ import warnings
 from collections.abc import Iterable
 from typing import Any, Literal, Self
 
+import numpy as np
+
 from pixweld import _core
 from pixweld._devices import DeviceChoice, device_text
 from pixweld._errors import InputError
@@ -136,7 +138,7 @@ class VideoWriter:
             shown.range = _choice("range", range, _core.YuvRange)
         if not isinstance(codec, str | None):
             raise InputError(f"codec must be the name of an encoder, got {codec!r}")
-        if not isinstance(quality, numbers.Integral) or not 1 <= quality <= 100:
+        if not isinstance(quality, int | np.integer) or not 1 <= quality <= 100:
             raise InputError(f"quality must be an integer from 1 to 100, got {quality!r}")
         self._handle = _core.VideoWriter(
             encode_path(path), shown, codec or "", int(quality), device_text(device)
