@@ -20,11 +20,13 @@ constexpr double kTogetherHandicap = 1.06;
 constexpr double kMargin = 1.02;
 /// A trial ends after two calls that are this much slower than the current way.
 constexpr double kHopeless = 1.5;
+constexpr double kClearGain = 1.3;
 
 constexpr std::size_t kCallsAlone = 3;
 constexpr std::size_t kCallsTogether = 5;
 /// Enough that the calls which it takes to balance again don't move the median.
 constexpr std::size_t kMostSamples = 9;
+constexpr std::int64_t kSlowSpell = 6;
 constexpr std::int64_t kShortestPause = 64;
 constexpr std::int64_t kLongestPause = 512;
 
@@ -111,6 +113,8 @@ void Balancer::report(const Turn& turn, const CallTimes& times) {
   if (!turn.alone) {
     learn_costs(times);
     balance(samples.back());
+    if (samples.size() >= kCallsTogether)
+      best_together_ = std::max(best_together_, 1 / median(samples));
   }
   if (challenger_ == way && !ways_[current_].samples.empty()) judge_trial(way);
 }
@@ -129,6 +133,9 @@ void Balancer::judge_trial(std::size_t challenger) {
   const std::size_t loser = std::exchange(current_, challenger);
   ways_[loser].pause = kShortestPause;
   postpone(loser, 2 * (usual - median(samples)));
+  // Devices that did far better together before have probably hit a passing slow spell.
+  if (loser == together() && std::exchange(best_together_, 0) * median(samples) > kClearGain)
+    ways_[loser].due = calls_ + kSlowSpell;
   // A device that seemed faster than the loser may be faster than the winner too.
   for (std::size_t way = 0; way < together(); ++way) {
     if (way != current_ && way != loser && beats_current(way)) ways_[way].due = calls_;

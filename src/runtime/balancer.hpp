@@ -75,6 +75,8 @@ class Balancer {
   std::vector<Way> ways_;
   std::size_t current_;
   std::optional<std::size_t> challenger_;
+  /// The most calls a second that the devices have kept up together since they last lost.
+  double best_together_ = 0;
   std::int64_t calls_ = 0;
 };
 

@@ -103,6 +103,17 @@ TEST(Balancer, OneSlowCallMovesTheRatioLittle) {
   EXPECT_GT(two.balancer.shares()[0], 0.46);
 }
 
+TEST(Balancer, RecoversSoonFromASlowSpell) {
+  Simulation two({{1}, {1}});
+  two.after(30);
+  two.contention = 2.5;
+  two.after(10);
+  EXPECT_NE(two.balancer.chosen(), std::nullopt);
+  two.contention = 1;
+  two.after(20);
+  EXPECT_EQ(two.balancer.chosen(), std::nullopt);
+}
+
 TEST(Balancer, ExpectedTimesSpareEarlyTrials) {
   Simulation two({{1}, {2}});
   two.balancer.expect_alone(0, 1);
