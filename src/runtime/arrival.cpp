@@ -7,7 +7,14 @@
 namespace pixweld::runtime {
 
 Arrival::Arrival(std::shared_ptr<const Storage> storage) : storage_(std::move(storage)) {
-  if (const auto* data = dynamic_cast<const DeviceData*>(storage_.get())) fetch_ = data->fetch();
+  const auto* data = dynamic_cast<const DeviceData*>(storage_.get());
+  if (data == nullptr) return;
+  // A simulator runs kernels on the thread that waits, and only one thread may do so at a time.
+  if (dynamic_cast<const OpenClDevice&>(data->device()).description().checks_bounds) {
+    storage_ = on_host(storage_);
+  } else {
+    fetch_ = data->fetch();
+  }
 }
 
 Arrival::~Arrival() { fetch_.done.drain(); }

@@ -89,3 +89,11 @@ def test_explain_foretells_the_counter(
         assert count == plan.bytes_copied
         assert copied_by(lambda done: done.numpy(copy=False), result)[0] == plan.result_bytes_copied
         assert "Copies: " in str(plan)
+
+
+@pytest.mark.slow
+def test_explain_counts_what_a_shared_border_reads(cpu: None) -> None:
+    blur = pw.compile(lambda image: pw.box_blur(image, 3), shared_borders=True)
+    for source in borrowed(), borrowed(1), blur.upload(PIXELS):
+        blur(source)
+        assert copied_by(blur, source)[0] == blur.explain(source).bytes_copied

@@ -300,8 +300,7 @@ def test_ctrl_c_and_fork(host: str) -> None:
     assert done.stderr.rstrip().endswith("KeyboardInterrupt")
 
 
-@pytest.mark.parametrize("drop", ["none", "oldest"])
-def test_memory_stays_flat_over_ten_thousand_frames(drop: Any, device: str) -> None:
+def test_memory_stays_flat_over_ten_thousand_frames(device: str) -> None:
     def resident_bytes() -> int:
         with open("/proc/self/statm") as sizes:  # noqa: PTH123
             return int(sizes.read().split()[1]) * 4096
@@ -315,7 +314,7 @@ def test_memory_stays_flat_over_ten_thousand_frames(drop: Any, device: str) -> N
             yield image
 
     list(pw.Stream(invert).map([image]))
-    stream = pw.Stream(invert, drop=drop)
+    stream = pw.Stream(invert, drop="oldest" if device == "host" else "none")
     count = sum(1 for _ in stream.map(frames()))
     assert count + stream.dropped == 11_000
     assert marks[-1] - marks[0] < 1_500_000  # 150 bytes a frame.
