@@ -7,7 +7,9 @@ from typing import Any
 import pixweld as pw
 from bench.harness import CheckError
 
-Handle, Length, Flags = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_uint64
+Handle = ctypes.c_void_p
+Length = ctypes.c_size_t
+Flags = ctypes.c_uint64
 
 _ANY_TYPE = 0xFFFFFFFF
 _DEVICE_NAME = 0x102B

@@ -37,7 +37,7 @@ def _frames(pipeline: pw.Pipeline[Any], data: NDArray[Any], pinned: bool) -> Ite
 def _streamed(pipeline: pw.Pipeline[Any], data: NDArray[Any], pinned: bool) -> Job:
     frames, count = _frames(pipeline, data, pinned), _frame_count(pipeline.device)
 
-    def run() -> NDArray[Any]:
+    def run() -> Any:
         results = pw.Stream(pipeline).map(itertools.islice(frames, count))
         return collections.deque((each.numpy(copy=not pinned) for each in results), 1).pop()
 
