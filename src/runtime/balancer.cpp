@@ -136,9 +136,13 @@ void Balancer::judge_trial(std::size_t challenger) {
   // Devices that did far better together before have probably hit a passing slow spell.
   if (loser == together() && std::exchange(best_together_, 0) * median(samples) > kClearGain)
     ways_[loser].due = calls_ + kSlowSpell;
-  // A device that seemed faster than the loser may be faster than the winner too.
-  for (std::size_t way = 0; way < together(); ++way) {
-    if (way != current_ && way != loser && beats_current(way)) ways_[way].due = calls_;
+  // The others were weighed against the loser. Beside the winner, a trial may waste far more.
+  for (std::size_t way = 0; way < ways_.size(); ++way) {
+    if (way == current_ || way == loser || ways_[way].samples.empty()) continue;
+    const double wasted = 2 * (median(ways_[way].samples) / median(samples) - 1);
+    ways_[way].due = beats_current(way)
+                         ? calls_
+                         : std::max(ways_[way].due, calls_ + calls_between_trials(wasted));
   }
 }
 

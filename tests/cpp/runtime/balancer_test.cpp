@@ -122,6 +122,15 @@ TEST(Balancer, ExpectedTimesSpareEarlyTrials) {
   EXPECT_EQ(two.divided_calls, 60);
 }
 
+TEST(Balancer, SparesADeviceThatIsKnownToBeFarSlowerThanTheWinner) {
+  Simulation two({{300}, {1}});
+  two.handing_out = 300;
+  two.balancer.expect_alone(0, 300);
+  two.balancer.expect_alone(1, 1);
+  two.after(20);
+  EXPECT_LT(two.mean_seconds(1000), 1.01);
+}
+
 TEST(Balancer, IsNeverMuchSlowerThanTheBetterDevice) {
   for (const double slower : {1.0, 1.1, 3.0, 20.0, 1000.0}) {
     for (const double handing_out : {0.0, 0.4, 0.6, 5.0, 300.0}) {
