@@ -6,6 +6,7 @@
 
 #include "api/compilation.hpp"
 #include "base/check.hpp"
+#include "host/executor.hpp"
 #include "runtime/arrival.hpp"
 #include "runtime/lanes.hpp"
 
@@ -15,6 +16,8 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr std::chrono::milliseconds kPause{50};
+/// About a GPU's time for a large frame.
+constexpr std::chrono::milliseconds kPollingTime{1};
 /// How long a thread that seems to be waiting for itself gives another to show up.
 constexpr std::chrono::seconds kPatience{5};
 
@@ -51,7 +54,7 @@ std::int64_t FrameQueue::push(const Pipeline& pipeline, std::vector<Tensor> inpu
   frames_.push_back(frame);
   frame->result.index = pushed_;
   surplus = drop_surplus();
-  changed_.notify_all();
+  announce();
   return pushed_++;
 }
 
@@ -64,8 +67,8 @@ std::optional<StreamResult> FrameQueue::pop(std::optional<Seconds> timeout) {
   if (!wait_for_result(held, timeout)) return std::nullopt;
   const std::shared_ptr<Frame> frame = std::move(frames_.front());
   frames_.pop_front();
+  announce();
   held.unlock();
-  changed_.notify_all();
   if (frame->failure) std::rethrow_exception(std::exchange(frame->failure, nullptr));
   return std::move(frame->result);
 }
@@ -73,7 +76,7 @@ std::optional<StreamResult> FrameQueue::pop(std::optional<Seconds> timeout) {
 void FrameQueue::close() {
   const Lock held = lock();
   is_closed_ = true;
-  changed_.notify_all();
+  announce();
 }
 
 void FrameQueue::cancel() {
@@ -83,7 +86,7 @@ void FrameQueue::cancel() {
   is_cancelled_ = true;
   discarded.swap(frames_);
   std::vector<std::thread> workers = std::exchange(workers_, {});
-  changed_.notify_all();
+  announce();
   // The caller may be a worker itself, inside the function that it traces.
   const std::thread::id self = std::this_thread::get_id();
   changed_.wait(held, [&] { return std::ranges::count(working_, self) == std::ssize(working_); });
@@ -108,9 +111,34 @@ FrameQueue::Lock FrameQueue::lock() const {
   return Lock(mutex_);
 }
 
+void FrameQueue::announce() {
+  ++changes_;
+  changed_.notify_all();
+}
+
+/// Whether anything changed in a short while. Waking a thread takes a tenth of a GPU's time for a
+/// frame, and each frame would wake two; so where there are cores to spare, a wait starts with
+/// this.
+bool FrameQueue::poll(Lock& lock, Seconds longest) {
+  constexpr int kLeastCores = 8;
+  if (host::thread_count() < kLeastCores) return false;
+  const std::uint64_t seen = changes_;
+  const auto deadline = Clock::now() + std::min<Seconds>(longest, kPollingTime);
+  lock.unlock();
+  // A contended lock() would sleep too.
+  while (changes_ == seen || !lock.try_lock()) {
+    if (Clock::now() >= deadline) {
+      lock.lock();
+      break;
+    }
+    std::this_thread::yield();
+  }
+  return changes_ != seen;
+}
+
 /// Waits for a change, but not for long.
 void FrameQueue::pause(Lock& lock, Seconds longest) {
-  changed_.wait_for(lock, std::min<Seconds>(longest, kPause));
+  if (!poll(lock, longest)) changed_.wait_for(lock, std::min<Seconds>(longest, kPause));
   if (!options_.while_waiting) return;
   lock.unlock();
   options_.while_waiting();
@@ -206,19 +234,22 @@ void FrameQueue::work() {
     const Lock held(mutex_);
     frame->stage = Stage::kFinished;
     surplus = drop_surplus();
-    changed_.notify_all();
+    announce();
   }
   const Lock held(mutex_);
   std::erase(working_, std::this_thread::get_id());
-  changed_.notify_all();
+  announce();
 }
 
 /// Null when no more frames will come.
 std::shared_ptr<FrameQueue::Frame> FrameQueue::take_turn() {
-  for (Lock held(mutex_);; changed_.wait(held)) {
+  for (Lock held(mutex_);;) {
     const auto next = std::ranges::find(frames_, Stage::kWaiting, &Frame::stage);
     if (next == frames_.end() && (is_closed_ || is_cancelled_)) return nullptr;
-    if (next == frames_.end() || is_calling_) continue;
+    if (next == frames_.end() || is_calling_) {
+      if (!poll(held, kPollingTime)) changed_.wait(held);
+      continue;
+    }
     is_calling_ = true;
     (*next)->stage = Stage::kRunning;
     return *next;
@@ -228,7 +259,7 @@ std::shared_ptr<FrameQueue::Frame> FrameQueue::take_turn() {
 void FrameQueue::end_turn() {
   const Lock held(mutex_);
   is_calling_ = false;
-  changed_.notify_all();
+  announce();
 }
 
 void FrameQueue::run(Frame& frame) {

@@ -3,6 +3,7 @@
 
 #include <unistd.h>
 
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <exception>
@@ -51,6 +52,8 @@ class FrameQueue : public std::enable_shared_from_this<FrameQueue> {
   using Frames = std::deque<std::shared_ptr<Frame>>;
 
   [[nodiscard]] Lock lock() const;
+  void announce();
+  bool poll(Lock& lock, Seconds longest);
   void pause(Lock& lock, Seconds longest);
   void wait_for_room(Lock& lock);
   bool wait_for_result(Lock& lock, std::optional<Seconds> timeout);
@@ -70,6 +73,7 @@ class FrameQueue : public std::enable_shared_from_this<FrameQueue> {
 
   mutable std::mutex mutex_;
   std::condition_variable changed_;
+  std::atomic<std::uint64_t> changes_ = 0;
   Frames frames_;
   std::int64_t pushed_ = 0;
   std::int64_t dropped_ = 0;
