@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -13,6 +14,20 @@ namespace pixweld::cli {
 inline constexpr int kSuccess = 0;
 inline constexpr int kSystemFailure = 1;
 inline constexpr int kBadInput = 2;
+
+struct TonemapRequest {
+  std::string method = "knee";
+  std::int64_t bits = 8;
+  /// The operator's numbers that are given, by its names for them.
+  std::map<std::string, double> numbers;
+  std::optional<std::string> platform;
+  /// Empty where none is given.
+  std::string type;
+  std::optional<std::int64_t> frames;
+  bool statistic = false;
+  bool swapping = false;
+  bool verify = false;
+};
 
 /// The command line. Each subcommand reads the fields that it has options for.
 struct Request {
@@ -32,10 +47,12 @@ struct Request {
   bool show_source = false;
   double seconds = 60;
   bool any_size = false;
+  TonemapRequest tonemap;
 };
 
 int run(const Request& request);
 int infer(const Request& request);
+int tonemap(const Request& request);
 int explain(const Request& request);
 int bench(const Request& request);
 int tune(const Request& request);

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <new>
 
+#include "chain.hpp"
 #include "commands.hpp"
 #include "messages.hpp"
 #include "pixweld/optimizations.hpp"
@@ -54,6 +55,37 @@ CLI::Option* add_output(CLI::App& app, Request& request, const std::string& help
       ->type_name("PATH");
 }
 
+void add_tonemap_options(CLI::App& app, Request& request) {
+  TonemapRequest& own = request.tonemap;
+  app.add_option("INPUT", request.operands, "An OpenEXR, Radiance .hdr or .npy file")
+      ->required()
+      ->expected(1);
+  add_output(app, request, "A .png, .jpg or .npy file");
+  app.add_option("--method", own.method, "The tone curve (default: knee)")
+      ->check(CLI::IsMember({"knee", "srgb", "duan", "reinhard"}));
+  app.add_option("--bits", own.bits, "Of the result (default: 8)")->check(CLI::IsMember({8, 16}));
+  for (const ParameterInfo& parameter : find_operator("tonemap").parameters) {
+    if (!parameter.default_value || parameter.kind != ParameterKind::kTensor) continue;
+    std::string flag = "--" + parameter.name;
+    std::ranges::replace(flag, '_', '-');
+    app.add_option_function<double>(
+        flag, [&own, name = parameter.name](double value) { own.numbers[name] = value; },
+        fmt::format("See 'pixweld ops tonemap' (default: {})",
+                    std::get<double>(*parameter.default_value)));
+  }
+  app.add_option("-p,--platform", own.platform, "An OpenCL platform's number, or part of its name");
+  app.add_option("-t,--type", own.type, "The type of device; cpu+gpu splits each frame")
+      ->check(CLI::IsMember({"cpu", "gpu", "cpu+gpu"}));
+  app.add_option("--frames", own.frames, "How many to run (default: 1, or 20 with the next two)")
+      ->type_name("N")
+      ->check(CLI::Range(1, 1'000'000'000));
+  app.add_flag("--iteration-statistic", own.statistic,
+               "Print each device's time and share for each frame");
+  app.add_flag("--input-swapping", own.swapping,
+               "Give each frame a new input, and time them synchronous and double-buffered");
+  app.add_flag("--verify", own.verify, "Compare the results with the host executor's");
+}
+
 using Command = int (*)(const Request&);
 
 /// Parsing sets `chosen` and fills in `request`.
@@ -89,6 +121,8 @@ void add_commands(CLI::App& app, Request& request, Command& chosen) {
   inferring.add_option("FILE", request.operands, "MODEL.onnx, then a .npy or .pb for each input")
       ->required();
   add_output(inferring, request, "The folder for output_0.npy, output_1.npy, ...")->required();
+
+  add_tonemap_options(add("tonemap", tonemap, "Tone-map an HDR image, and time it"), request);
 
   CLI::App& explaining = add("explain", explain, "Show the kernels of a chain or a model");
   add_job(explaining);
