@@ -213,7 +213,7 @@ const graph::Operator& tonemap_operator() {
                       {"offset", kNumber, 0.1},
                       {"equalization", kNumber, 0.4}},
        .counterpart = "each method's formula in float64",
-       .agreement = "within one level"},
+       .agreement = "within one level; duan with 16 bits, within a few"},
       lower_tonemap};
   return op;
 }
