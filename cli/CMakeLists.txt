@@ -3,6 +3,7 @@ find_package(nlohmann_json REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(pixweld_cli ${sources})
+pixweld_unity(pixweld_cli ${sources})
 set_target_properties(pixweld_cli PROPERTIES
   OUTPUT_NAME pixweld
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

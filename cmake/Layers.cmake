@@ -15,6 +15,7 @@ function(pixweld_layer name)
   cmake_parse_arguments(layer "" "" "USES" ${ARGN})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   add_library(pixweld_${name} STATIC ${sources})
+  pixweld_unity(pixweld_${name} ${sources})
   target_include_directories(pixweld_${name}
     PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
   list(TRANSFORM layer_USES PREPEND pixweld_)

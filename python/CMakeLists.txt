@@ -8,6 +8,7 @@ set(package ${CMAKE_CURRENT_BINARY_DIR}/pixweld)
 
 file(GLOB module_sources CONFIGURE_DEPENDS module/*.cpp)
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOSTRIP ${module_sources})
+pixweld_unity(_core ${module_sources})
 set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 if(PIXWELD_PORTABLE)
   # A library that cannot be linked into a module is installed beside it.

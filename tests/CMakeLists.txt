@@ -9,6 +9,7 @@ foreach(folder IN LISTS folders)
   endif()
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_executable(test_${layer} ${sources})
+  pixweld_unity(test_${layer} ${sources})
   target_include_directories(test_${layer} PRIVATE cpp)
   target_link_libraries(test_${layer} PRIVATE pixweld_${layer} pixweld_settings GTest::gtest_main)
   # Optimising GoogleTest's macros takes longer than the tests do.

@@ -29,16 +29,23 @@ _DECLARED = re.compile(
 Options = tuple[str, ...]
 
 
+def _sources_of(compiled: Path) -> list[Path]:
+    """The file itself, or those that a unit of cmake/Unity.cmake includes."""
+    if compiled.parent.name != "Unity":
+        return [compiled.resolve()]
+    return [Path(name).resolve() for name in re.findall(r'#include "(.*)"', compiled.read_text())]
+
+
 def _sources_by_options(build: Path, folders: list[Path]) -> dict[Options, list[Path]]:
     groups = defaultdict(list)
     for entry in json.loads((build / "compile_commands.json").read_text()):
-        source = Path(entry["file"]).resolve()
-        if any(source.is_relative_to(folder) for folder in folders):
-            words = shlex.split(entry["command"])
-            options = words[1 : words.index("-o")]
-            # The compiler has given its warnings already, and clang doesn't know all of GCC's.
-            kept = (word for word in options if not word.startswith(("-W", "-O", "-f")))
-            groups[tuple(kept)].append(source)
+        words = shlex.split(entry["command"])
+        options = words[1 : words.index("-o")]
+        # The compiler has given its warnings already, and clang doesn't know all of GCC's.
+        kept = tuple(word for word in options if not word.startswith(("-W", "-O", "-f")))
+        for source in _sources_of(Path(entry["file"])):
+            if any(source.is_relative_to(folder) for folder in folders):
+                groups[kept].append(source)
     return groups
 
 
