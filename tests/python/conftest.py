@@ -3,7 +3,7 @@
 PIXWELD_BUILD_DIR     the folder that holds the program and python/ (default: build)
 PIXWELD_TEST_DEVICES  devices, with commas between (default: host, and the best OpenCL device)
 PIXWELD_TEST_DATA     real models and photographs; the tests that need them skip without it
-PIXWELD_TEST_SLOW     1 also runs the tests that are marked as slow
+PIXWELD_TEST_SLOW     1 also runs the tests that are marked as slow, or in slow_cases.txt
 PIXWELD_TEST_SHARD    I/N runs only every Nth test, starting from number I (0 to N - 1)
 
 For the image operators' cases (image_harness.py):
@@ -15,6 +15,7 @@ PIXWELD_TEST_MAX_PIXELS  leaves larger images out on OpenCL, for a slow device s
 """
 
 import os
+import signal
 import shutil
 import sys
 from pathlib import Path
@@ -38,6 +39,15 @@ os.environ["PYTHONPATH"] = os.pathsep.join(
 )
 os.environ.setdefault("PIXWELD_CACHE_DIR", str(ROOT / ".cache" / "test-kernels"))
 
+_LINES = Path(__file__).with_name("slow_cases.txt").read_text().splitlines()
+_SLOW_CASES = tuple(line for line in _LINES if line and not line.startswith("#"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _heed_interrupts() -> None:
+    """A shell's background job inherits an ignored SIGINT, and the tests of Ctrl-C send one."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+
 
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
@@ -46,7 +56,8 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
 
 
 def pytest_runtest_setup(item: pytest.Item) -> None:
-    if item.get_closest_marker("slow") and os.environ.get("PIXWELD_TEST_SLOW") != "1":
+    listed = f"{item.path.name}::{item.name}".startswith(_SLOW_CASES)
+    if (listed or item.get_closest_marker("slow")) and os.environ.get("PIXWELD_TEST_SLOW") != "1":
         pytest.skip("it is slow; set PIXWELD_TEST_SLOW=1")
 
 

@@ -77,8 +77,10 @@ def test_every_front_end_gives_the_same_bytes(
 
 
 def test_commands_use_the_saved_sizes_and_precision(
-    opencl_device: str, program: Path, file: Path, tmp_path: Path
+    opencl_device: str, program: Path, file: Path, tmp_path: Path, monkeypatch: pytest.MonkeyPatch
 ) -> None:
+    # A CPU's kernels for so small a model are the same in both precisions.
+    monkeypatch.setenv("PIXWELD_SCHEDULE", "gpu")
     weights = noise(16, 3, 3, 3)
     model = pw.Model(one_node("Conv", noise(1, 3, 14, 14), weights).SerializeToString())
     scores_of(model, "fp16").save(file, FRAME)
