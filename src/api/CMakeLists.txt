@@ -1,1 +1,6 @@
 pixweld_layer(api USES tasks tune)
+
+if(PIXWELD_UNITY)
+  # GCC takes a unit's files for headers, in which a public class's state couldn't have private types.
+  target_compile_options(pixweld_api PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+endif()
