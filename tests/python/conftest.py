@@ -15,8 +15,8 @@ PIXWELD_TEST_MAX_PIXELS  leaves larger images out on OpenCL, for a slow device s
 """
 
 import os
-import signal
 import shutil
+import signal
 import sys
 from pathlib import Path
 
