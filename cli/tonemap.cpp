@@ -1,11 +1,13 @@
 // pixweld tonemap: one image as any number of frames, each timed from host memory to host memory.
 #include <algorithm>
 #include <cstring>
+#include <map>
 
 #include "commands.hpp"
 #include "destination.hpp"
 #include "json.hpp"
 #include "messages.hpp"
+#include "pixweld/color_ops.hpp"
 #include "pixweld/host_array.hpp"
 #include "pixweld/registry.hpp"
 #include "pixweld/stream.hpp"
@@ -17,6 +19,21 @@ namespace {
 
 /// Enough for a split to settle, and for a time to mean something.
 constexpr std::int64_t kFramesToMeasure = 20;
+
+/// A number that the method doesn't read would change nothing.
+void check_numbers(const TonemapRequest& own) {
+  const std::map<std::string, std::string> methods{{"defog", "knee"},     {"knee_low", "knee"},
+                                                   {"knee_high", "knee"}, {"key", "reinhard"},
+                                                   {"offset", "duan"},    {"equalization", "duan"}};
+  if (own.method == "srgb" && own.numbers.contains("gamma"))
+    reject("--method srgb has a curve of its own; leave out --gamma");
+  for (const auto& [name, method] : methods) {
+    if (method == own.method || !own.numbers.contains(name)) continue;
+    std::string flag = "--" + name;
+    std::ranges::replace(flag, '_', '-');
+    reject("{} is for --method {}, but the method is {}", flag, method, own.method);
+  }
+}
 
 Pipeline compile_operator(const TonemapRequest& own, const CompileOptions& options) {
   std::vector<std::pair<std::string, Argument>> named{{"method", own.method}, {"bits", own.bits}};
@@ -177,6 +194,10 @@ void print_summary(const Json& summary) {
 int tonemap(const Request& request) {
   const TonemapRequest& own = request.tonemap;
   const std::string& path = request.operands.front();
+  check_numbers(own);
+  const bool is_jpeg = has_extension(request.output.value_or(""), {".jpg", ".jpeg"});
+  if (is_jpeg && own.bits != 8)
+    reject("{}: JPEG holds uint8, but --bits 16 gives uint16; write a .png file", *request.output);
   CompileOptions options = request.compile;
   options.device = chosen_device(request);
   const Pipeline pipeline = compile_operator(own, options);
@@ -203,7 +224,12 @@ int tonemap(const Request& request) {
   if (own.swapping) summary["double_buffered_ms"] = run_double_buffered(pipeline, frames);
   if (own.verify) summary.update(Json{{"verified", true}, {"difference", frames.difference()}});
   if (destination) {
-    destination->put(path, frames.last_result(), false);
+    Tensor result = frames.last_result();
+    if (is_jpeg && result.rank() > 2 && result.shape().back() % 2 == 0) {
+      result = to_rgb(result);
+      eval({result}, {.device = "host"});
+    }
+    destination->put(path, result, false);
     summary["output"] = destination->path_for(path);
   }
   request.json ? print_json(summary) : print_summary(summary);

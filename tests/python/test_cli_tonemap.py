@@ -63,6 +63,9 @@ def test_platforms_go_by_number_or_name(shell, opencl_device):
         (["--frames", 0], "--frames"),
         (["--method", "filmic"], "--method"),
         (["--gamma", 0], "gamma must be positive"),
+        (["--key", 0.3], "--key is for --method reinhard"),
+        (["--method", "duan", "--knee-low", 1], "--knee-low is for --method knee"),
+        (["--method", "srgb", "--gamma", 2], "leave out --gamma"),
         (["-o", "in.npy"], "would overwrite an input"),
         (["-o", "a.exr"], "must end in .png"),
         (["-o", "a.jpg", "--bits", 16], "uint16"),
@@ -70,6 +73,15 @@ def test_platforms_go_by_number_or_name(shell, opencl_device):
 )
 def test_refusals(shell, words, message):
     assert message in shell.refusal("tonemap", "in.npy", *words)
+
+
+@pytest.mark.parametrize("channels", [2, 4])
+def test_jpeg_leaves_alpha_out(shell, channels):
+    image = np.full((8, 8, channels), 0.18, np.float32)
+    image[..., -1] = 1
+    np.save(shell.folder / "alpha.npy", image)
+    shell("tonemap", "alpha.npy", "-o", "a.jpg")
+    assert np.abs(cv2.imread(str(shell.folder / "a.jpg")).astype(int) - 85).max() <= 1
 
 
 def test_an_input_that_is_not_light(shell):
