@@ -178,6 +178,11 @@ def write_video(path: Path, frames: Iterable[TensorLike], **options: Any) -> Non
     """
     if not isinstance(frames, Iterable):
         raise InputError(f"frames must be an iterable of images, got {type(frames).__name__}")
+    if isinstance(frames, np.ndarray | Tensor) and len(frames.shape) == 3 and frames.shape[2] <= 4:
+        raise InputError(
+            f"frames must be several images, but the shape {list(frames.shape)} is that of one; "
+            "put it in a list"
+        )
     keeps_times = isinstance(frames, VideoReader) and options.get("fps") is None
     if isinstance(frames, VideoReader):
         options.setdefault("like", frames)

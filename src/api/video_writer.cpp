@@ -52,8 +52,6 @@ class VideoWriter::State : public api::ProcessBound {
   State(std::string given_path, const WriteVideoOptions& options)
       : path(std::move(given_path)),
         options_(options),
-        coding_{.matrix = options.format.matrix.value_or(YuvMatrix::kBt601),
-                .range = options.format.range},
         file_(path),
         encoder_(
             io::open_video_encoder(file_.working_path(), io::lowercase_extension(path), options)) {}
@@ -113,7 +111,7 @@ class VideoWriter::State : public api::ProcessBound {
 
  private:
   void start(std::int64_t width, std::int64_t height) {
-    coding_.subsampling = encoder_->start(width, height);
+    coding_ = encoder_->start(width, height);
     size_ = {height, width};
     encoding_ = std::async(std::launch::async, [this] {
       try {

@@ -184,6 +184,38 @@ def test_a_size_that_changes(tmp_path):
     assert difference(decoded(tmp_path / "b.mp4", (48, 64, 3)), expected).mean() < 4
 
 
+@pytest.mark.parametrize(
+    ("name", "codec"), [("a.avi", None), ("a.mp4", "mpeg4"), ("a.avi", "mjpeg"), ("a.mp4", "h264")]
+)
+def test_colors_survive_in_any_codec(tmp_path, name, codec):
+    path = tmp_path / name
+    pw.write_video(path, FRAMES, codec=codec, matrix="bt709", range="full", quality=95)
+    assert difference(decoded(path, (48, 64, 3)), FRAMES).mean() < 3
+
+
+@pytest.mark.parametrize("codec", ["vp8", "theora"])
+def test_a_higher_quality_is_closer(tmp_path, codec):
+    errors = []
+    for quality in 5, 95:
+        pw.write_video(tmp_path / "a.mkv", FRAMES, codec=codec, quality=quality)
+        errors.append(difference(read(tmp_path / "a.mkv"), FRAMES).mean())
+    assert errors[1] < errors[0]
+
+
+def test_one_image_is_not_taken_for_frames(tmp_path):
+    with pytest.raises(pw.InputError, match="put it in a list"):
+        pw.write_video(tmp_path / "a.mp4", FRAMES[0])
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_cut_off_y4m_file(tmp_path):
+    path = make_video(tmp_path / "a.y4m", FRAMES, "-pix_fmt yuv420p")
+    whole = read(path)
+    path.write_bytes(path.read_bytes()[:-100])
+    with pytest.warns(UserWarning, match="cut off after 5 good frames"):
+        assert_array_equal(read(path), whole[:5])
+
+
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.avi", "a.ts"])
 def test_a_cut_off_video_gives_its_good_frames(tmp_path, name):
     noise = np.random.default_rng(0).integers(0, 256, (20, 48, 64, 3), np.uint8)

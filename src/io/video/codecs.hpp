@@ -39,8 +39,8 @@ class VideoEncoder {
  public:
   virtual ~VideoEncoder() = default;
 
-  /// Comes once, first. Gives the subsampling that the pictures must have.
-  virtual Subsampling start(std::int64_t width, std::int64_t height) = 0;
+  /// Comes once, first. Gives the coding that the pictures must have.
+  virtual ToYuvOptions start(std::int64_t width, std::int64_t height) = 0;
   /// Takes upright 8-bit planes, at increasing times.
   virtual void encode(const Picture& picture) = 0;
   virtual void finish() = 0;

@@ -208,12 +208,16 @@ class FfmpegDecoder final : public VideoDecoder {
         if (file_->error < 0 && file_->error != AVERROR_EOF)
           throw DeviceError("cannot read the file: " + ffmpeg_message(file_->error));
         if (code != AVERROR_EOF) (file_->eof_reached != 0 ? cut_off_ : damaged_) = true;
+        // Y4M has nothing after its frames, and FFmpeg passes over part of one in silence.
+        if (std::string_view(container_->iformat->name) == "yuv4mpegpipe")
+          cut_off_ |= read_to_ < av_.avio_size(file_.get());
         return false;
       }
+      read_to_ = packet_->pos + packet_->size;
       if (packet_->stream_index != track_->index || packet_->size == 0) continue;
       if ((packet_->flags & AV_PKT_FLAG_CORRUPT) == 0) return true;
       // Part of a frame would be decoded with the rest made up.
-      cut_off_ |= packet_->pos + packet_->size >= av_.avio_size(file_.get());
+      cut_off_ |= read_to_ >= av_.avio_size(file_.get());
       if (cut_off_) continue;
       damaged_ = true;
       return true;
@@ -259,6 +263,8 @@ class FfmpegDecoder final : public VideoDecoder {
   Picture orientation_;
   std::optional<Picture> first_;
   std::int64_t count_ = 0;
+  /// Where the latest packet ends in the file.
+  std::int64_t read_to_ = 0;
   std::optional<double> origin_;
   double last_time_ = 0;
   bool holds_packet_ = false;

@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 #include <cstring>
+#include <utility>
 
 #include "base/check.hpp"
 #include "io/video/codecs.hpp"
@@ -51,18 +52,34 @@ void check_written(int code) {
   if (code < 0) throw DeviceError("cannot write the video: " + ffmpeg_message(code));
 }
 
+/// A codec's name, as a reader gives it, stands for its usual encoder.
+std::string encoder_name(const std::string& given) {
+  constexpr std::array<std::pair<std::string_view, const char*>, 6> kUsual{
+      {{"h264", "libx264"},
+       {"hevc", "libx265"},
+       {"vp8", "libvpx"},
+       {"vp9", "libvpx-vp9"},
+       {"av1", "libaom-av1"},
+       {"theora", "libtheora"}}};
+  for (const auto& [codec, encoder] : kUsual) {
+    if (given == codec) return encoder;
+  }
+  return given;
+}
+
 class FfmpegEncoder final : public VideoEncoder {
  public:
   FfmpegEncoder(const std::string& path, const WrittenContainer& kind, WriteVideoOptions options)
       : options_(std::move(options)),
         rate_(av_.av_d2q(options_.format.fps, 1001000)),
         has_times_(kind.extension != ".avi") {
-    const std::string name = options_.codec.empty() ? kind.encoder : options_.codec;
+    const std::string name = options_.codec.empty() ? kind.encoder : encoder_name(options_.codec);
     encoder_ = av_.avcodec_find_encoder_by_name(name.c_str());
     if (encoder_ == nullptr || encoder_->type != AVMEDIA_TYPE_VIDEO) {
       refuse("this system's FFmpeg has no video encoder '{}'; name another codec, such as mpeg4",
              name);
     }
+    choose_colors(kind);
     AVFormatContext* container = nullptr;
     check_written(av_.avformat_alloc_output_context2(&container, nullptr, kind.muxer,
                                                      local_url(path).c_str()));
@@ -76,7 +93,7 @@ class FfmpegEncoder final : public VideoEncoder {
     container->pb = file;
   }
 
-  Subsampling start(std::int64_t width, std::int64_t height) override {
+  ToYuvOptions start(std::int64_t width, std::int64_t height) override {
     const Subsampling subsampling = choose_subsampling(width % 2 == 0 && height % 2 == 0);
     codec_ = own(av_.avcodec_alloc_context3(encoder_));
     codec_->width = static_cast<int>(width);
@@ -104,7 +121,9 @@ class FfmpegEncoder final : public VideoEncoder {
     frame_->color_primaries = codec_->color_primaries;
     frame_->color_trc = codec_->color_trc;
     check_written(av_.av_frame_get_buffer(frame_.get(), 0));
-    return subsampling;
+    return {.matrix = options_.format.matrix.value_or(YuvMatrix::kBt601),
+            .range = options_.format.range,
+            .subsampling = subsampling};
   }
 
   void encode(const Picture& picture) override {
@@ -133,6 +152,16 @@ class FfmpegEncoder final : public VideoEncoder {
  private:
   [[nodiscard]] bool is_h26x() const {
     return encoder_->id == AV_CODEC_ID_H264 || encoder_->id == AV_CODEC_ID_HEVC;
+  }
+
+  /// A file that cannot name its matrix and range gets those that players assume.
+  void choose_colors(const WrittenContainer& kind) {
+    const AVCodecID id = encoder_->id;
+    const bool names_them = is_h26x() || id == AV_CODEC_ID_VP9 || id == AV_CODEC_ID_AV1 ||
+                            (id == AV_CODEC_ID_FFV1 && kind.extension == ".mkv");
+    if (names_them) return;
+    options_.format.matrix = YuvMatrix::kBt601;
+    options_.format.range = id == AV_CODEC_ID_MJPEG ? YuvRange::kFull : YuvRange::kLimited;
   }
 
   /// Players like 4:2:0 best, but in H.264 and HEVC it needs even sizes.
@@ -198,6 +227,13 @@ class FfmpegEncoder final : public VideoEncoder {
       settings.set("cpu-used", 7);
       settings.set("row-mt", 1);
       if (loss == 0) settings.set("lossless", 1);
+    } else if (name == "libvpx") {
+      codec_->qmin = codec_->qmax = static_cast<int>(std::ceil(63 * loss));
+      settings.set("crf", codec_->qmin);
+    } else if (name == "libtheora") {
+      // Its scale rises with the quality.
+      codec_->flags |= AV_CODEC_FLAG_QSCALE;
+      codec_->global_quality = static_cast<int>(FF_QP2LAMBDA * 10 * (1 - loss));
     } else {
       codec_->flags |= AV_CODEC_FLAG_QSCALE;
       codec_->global_quality = static_cast<int>(FF_QP2LAMBDA * std::pow(31, loss));
