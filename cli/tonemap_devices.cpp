@@ -14,7 +14,9 @@ using Devices = std::vector<DeviceInfo>;
 
 bool has_part(std::string_view text, std::string_view part) {
   const auto lower = [](unsigned char letter) { return std::tolower(letter); };
-  return !std::ranges::search(text, part, {}, lower, lower).empty();
+  const auto alike = [&](char a, char b) { return lower(a) == lower(b); };
+  return !part.empty() &&
+         std::search(text.begin(), text.end(), part.begin(), part.end(), alike) != text.end();
 }
 
 /// The name of the platform that a number, or part of a name, stands for.

@@ -175,9 +175,10 @@ Network read_network(const std::string& name, const MessageSource& source) {
   check_weight_bytes(flat);
 
   for (const auto& [weight_name, weight] : flat.weights) {
-    if (is_saved && weight->data_location() == proto::TensorProto::EXTERNAL)
+    if (is_saved && weight->data_location() == proto::TensorProto::EXTERNAL) {
       refuse("tensor '{}' is in another file, but a saved pipeline holds all of its own",
              weight_name);
+    }
   }
   TensorReader tensors(file);
   for (const auto& weight : flat.weights) {

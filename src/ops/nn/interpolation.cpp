@@ -8,7 +8,7 @@ namespace {
 using ir::Expr;
 
 // It keeps a tap's coordinate within 32 bits.
-constexpr double kFarthest = 1 << 30;
+constexpr double kLargestPosition = 1 << 30;
 
 Expr folded(const Expr& place, std::int64_t size, Outside outside) {
   if (size == 1 || outside == Outside::kZeros || outside == Outside::kNearest)
@@ -35,7 +35,7 @@ Expr interpolate(const Tensor& x, const ir::Indices& leading, const std::vector<
                  const Interpolation& method) {
   if (position.empty()) return graph::element(x, leading);
   const std::int64_t size = x.shape()[leading.size()];
-  const Expr exact = ir::clamp(position.front(), -kFarthest, kFarthest);
+  const Expr exact = ir::clamp(position.front(), -kLargestPosition, kLargestPosition);
   const Expr whole =
       ir::unary(method.filter == Filter::kNearest ? ir::Op::kRound : ir::Op::kFloor, exact);
   Expr place = ir::cast(DType::kInt32, whole) - (method.filter == Filter::kCubic ? 1 : 0);

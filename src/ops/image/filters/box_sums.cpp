@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <ranges>
 
 namespace pixweld::ops {
 namespace {
@@ -40,7 +39,8 @@ Field line_sums(const Field& source, std::int64_t length, Direction direction, B
 
   std::vector<Field> parts;
   std::int64_t covered = 0;
-  for (const Level& level : std::views::reverse(levels)) {
+  std::reverse(levels.begin(), levels.end());
+  for (const Level& level : levels) {
     if (covered + level.size > length) continue;
     std::vector<double> weights(static_cast<std::size_t>(length));
     for (; covered + level.size <= length; covered += level.size)
