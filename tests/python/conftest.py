@@ -57,6 +57,8 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
 
 def pytest_runtest_setup(item: pytest.Item) -> None:
     listed = f"{item.path.name}::{item.name}".startswith(_SLOW_CASES)
+    # Oclgrind compiles quickly, and the tests that start it choose their own cases.
+    listed = listed and os.environ.get("PIXWELD_TEST_DEVICES") != "oclgrind"
     if (listed or item.get_closest_marker("slow")) and os.environ.get("PIXWELD_TEST_SLOW") != "1":
         pytest.skip("it is slow; set PIXWELD_TEST_SLOW=1")
 
