@@ -40,8 +40,8 @@ enum class Precision : std::uint8_t {
 
 /// Where and how a graph is compiled.
 struct CompileOptions {
-  /// "auto", "gpu", "cpu", "host", an index or part of a name. Empty means PIXWELD_DEVICE, or
-  /// "auto" when that is unset.
+  /// "auto", "gpu", "cpu", "host", an index or part of a name; or several, as in "cpu+gpu".
+  /// Empty means PIXWELD_DEVICE, or "auto" when that is unset.
   std::string device{};
   Precision precision = Precision::kFp32;
   /// Optimisation passes to leave out.

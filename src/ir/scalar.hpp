@@ -56,7 +56,7 @@ enum class Op : std::uint8_t {
   kCast,
   /// To an integer type, saturating. A float rounds half to even, with NaN as 0.
   kSaturate,
-  /// A float32's bits as int32. Only the code generator makes it, for its own use.
+  /// The same bits, as another type of the same size.
   kBitCast,
   /// (counter, count, term): combines the terms for counters 0 to count - 1, in any order.
   kReduce,
