@@ -108,7 +108,9 @@ class PnmReader {
       if (name == "DEPTH") header.layout.channels = number("depth", 1, 4);
       if (name == "MAXVAL") header.white = number("largest value", 1, 65535);
     }
-    if (header.samples() == 0) refuse("cannot read the PNM data: its header gives no size");
+    if (const auto [height, width, channels] = header.layout;
+        std::min({height, width, channels}) == 0)
+      refuse("cannot read the PNM data: its header gives no size");
   }
 
   /// One blank ends it. Windows writes two, which only the file's size tells from a first sample.

@@ -191,6 +191,8 @@ def test_kinds_of_pnm(contents, expected):
     ("contents", "message"),
     [
         (b"P5 99999 99999 255 ", "more than the limit"),
+        (b"P7 WIDTH 2147483647 HEIGHT 2147483647 DEPTH 4 ENDHDR ", "more than the limit"),
+        (b"P7 WIDTH 1 DEPTH 1 ENDHDR ", "gives no size"),
         (bmp(99999, -99999, 24, 0, b"", b""), "more than the limit"),
         (b"P2 1 1 15 16", "a sample is not a number from 0 to 15"),
         (b"P5 1 1 15 \x10", "above its white"),
