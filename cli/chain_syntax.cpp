@@ -20,7 +20,8 @@ class Parser {
   std::vector<StepSyntax> chain() {
     std::vector<StepSyntax> steps{step()};
     while (take('|')) {
-      if (steps.size() == kMostSteps) fail("a chain has at most 1000 operators");
+      if (steps.size() == kMostSteps)
+        fail(fmt::format("a chain has at most {} operators", kMostSteps));
       steps.push_back(step());
     }
     if (skip_spaces() < text_.size()) {

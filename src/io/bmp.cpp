@@ -216,7 +216,7 @@ Array decode_bmp(Bytes bytes) {
 std::string encode_bmp(const Array& image, const Layout& layout) {
   require_samples("BMP", image, layout, {DType::kUint8}, {1, 3, 4});
   const auto [height, width, channels] = layout;
-  const std::int64_t row_bytes = ceil_div(width * channels, std::int64_t{4}) * 4;
+  const std::int64_t row_bytes = round_up(width * channels, std::int64_t{4});
   // Only the fourth version of the header has a mask for alpha.
   const std::int64_t header_bytes = channels == 4 ? 108 : kInfoHeaderBytes;
   const std::int64_t colors = channels == 1 ? 256 : 0;

@@ -43,7 +43,9 @@ void check_path(const std::string& path) {
   if (path.find('\0') != std::string::npos) refuse("a file name cannot hold a NUL character");
 }
 
-void write_and_close(File file, std::initializer_list<Bytes> parts) {
+void write_in_place(const std::string& path, std::initializer_list<Bytes> parts) {
+  File file(std::fopen(path.c_str(), "wbe"));
+  if (!file) fail("write");
   for (const Bytes part : parts) {
     if (part.empty()) continue;
     if (std::fwrite(part.data(), 1, part.size(), file.get()) != part.size()) fail("write");
@@ -99,24 +101,12 @@ void write_file(const std::string& path, std::initializer_list<Bytes> parts) {
   const fs::file_status existing = fs::status(path, error);
   if (fs::exists(existing) && !fs::is_regular_file(existing)) {
     // A rename would replace the pipe or device itself.
-    File stream(std::fopen(path.c_str(), "wbe"));
-    if (!stream) fail("write");
-    write_and_close(std::move(stream), parts);
+    write_in_place(path, parts);
     return;
   }
-
-  const fs::path target = target_of(path);
-  const fs::path partial = partial_beside(target);
-  File file(std::fopen(partial.c_str(), "wbxe"));
-  if (!file) fail_to_create();
-  try {
-    if (fs::exists(existing)) fs::permissions(partial, existing.permissions(), error);
-    write_and_close(std::move(file), parts);
-    if (std::rename(partial.c_str(), target.c_str()) != 0) fail("write");
-  } catch (...) {
-    fs::remove(partial, error);
-    throw;
-  }
+  PendingFile file(path);
+  write_in_place(file.working_path(), parts);
+  file.commit();
 }
 
 void require_regular_file(const std::string& path) {

@@ -58,7 +58,7 @@ Array decode_image(Bytes bytes) {
   if (start.starts_with("v/1\x01")) return decode_exr(bytes);
   if (start.starts_with("#?")) return decode_radiance(bytes);
   if (start.starts_with("BM")) return decode_bmp(bytes);
-  if (start.starts_with("RIFF") && start.find("WEBP") == 8) return decode_webp(bytes);
+  if (start.starts_with("RIFF") && start.substr(0, 12).find("WEBP") == 8) return decode_webp(bytes);
   if (is_tiff(start)) return decode_tiff(bytes);
   if (is_pnm(bytes)) return decode_pnm(bytes);
   if (start.empty()) refuse("the file is empty");
