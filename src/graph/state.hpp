@@ -105,5 +105,14 @@ Tensor make_tensor(TensorType type, Source source);
 /// A tensor of existing values. Inside a lowering it is a constant.
 Tensor stored_tensor(DType dtype, Shape shape, std::shared_ptr<const Storage> storage);
 
+/// An array's innermost axes that are packed, as one run of bytes.
+struct PackedRun {
+  /// The axes outside it: 0 if the whole array is packed.
+  std::size_t outer_axes = 0;
+  std::int64_t bytes = 0;
+};
+/// The array has a stride for each axis, or none.
+PackedRun packed_run(const ArrayView& array);
+
 }  // namespace graph
 }  // namespace pixweld

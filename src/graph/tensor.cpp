@@ -26,24 +26,8 @@ std::size_t checked_size(const ArrayView& array, const char* caller) {
   return size;
 }
 
-/// The innermost axes that are packed, as one run of bytes.
-struct Run {
-  std::size_t outer_axes = 0;
-  std::int64_t bytes = 0;
-};
-
-Run packed_run(const ArrayView& array) {
-  Run run{array.shape.size(), static_cast<std::int64_t>(dtype_size(array.dtype))};
-  for (; run.outer_axes > 0; --run.outer_axes) {
-    const std::size_t axis = run.outer_axes - 1;
-    if (!array.strides.empty() && array.shape[axis] != 1 && array.strides[axis] != run.bytes) break;
-    run.bytes *= array.shape[axis];
-  }
-  return run;
-}
-
-void gather(const ArrayView& array, const Run& run, std::size_t axis, const std::byte* from,
-            std::byte*& to) {
+void gather(const ArrayView& array, const graph::PackedRun& run, std::size_t axis,
+            const std::byte* from, std::byte*& to) {
   if (axis == run.outer_axes) {
     to = std::copy_n(from, run.bytes, to);
     return;
@@ -109,6 +93,16 @@ Tensor graph::stored_tensor(DType dtype, Shape shape, std::shared_ptr<const Stor
   return make_tensor({.dtype = dtype, .shape = std::move(shape)}, {.storage = std::move(storage)});
 }
 
+graph::PackedRun graph::packed_run(const ArrayView& array) {
+  PackedRun run{array.shape.size(), static_cast<std::int64_t>(dtype_size(array.dtype))};
+  for (; run.outer_axes > 0; --run.outer_axes) {
+    const std::size_t axis = run.outer_axes - 1;
+    if (!array.strides.empty() && array.shape[axis] != 1 && array.strides[axis] != run.bytes) break;
+    run.bytes *= array.shape[axis];
+  }
+  return run;
+}
+
 Tensor::Tensor(std::initializer_list<double> numbers)
     : Tensor(asarray(std::vector<float>(numbers.begin(), numbers.end()),
                      {static_cast<std::int64_t>(numbers.size())})) {}
@@ -143,7 +137,7 @@ Tensor asarray(const ArrayView& array) {
   const auto data = HostData::allocate(checked_size(array, "asarray"));
   std::byte* to = data->data();
   if (data->size() != 0)
-    gather(array, packed_run(array), 0, static_cast<const std::byte*>(array.data), to);
+    gather(array, graph::packed_run(array), 0, static_cast<const std::byte*>(array.data), to);
   return graph::stored_tensor(array.dtype, array.shape, data);
 }
 
@@ -151,7 +145,7 @@ Tensor borrow(const ArrayView& array, std::shared_ptr<const void> owner) {
   const std::size_t size = checked_size(array, "borrow");
   if (size == 0) return asarray(array);
   const bool aligned = reinterpret_cast<std::uintptr_t>(array.data) % dtype_size(array.dtype) == 0;
-  if (packed_run(array).outer_axes != 0 || !aligned) {
+  if (graph::packed_run(array).outer_axes != 0 || !aligned) {
     refuse(
         "borrow: the array must be packed, row-major and aligned for its type; copy it with "
         "asarray");
