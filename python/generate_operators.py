@@ -69,13 +69,20 @@ def _is_total(parameter: Any) -> bool:
     return bool(parameter.name.endswith("_total"))
 
 
+def _needs_name(parameter: Any, earlier: list[Any]) -> bool:
+    """Sizes are easily swapped, and a bare True says nothing."""
+    is_size = parameter.name.endswith(("width", "height"))
+    # Python has no other way for a required parameter to follow an optional one.
+    is_late = parameter.required and not all(each.required for each in earlier)
+    return bool(is_size or is_late or parameter.kind.name == "BOOL")
+
+
 def _signature(info: Any) -> list[str]:
     parameters = [parameter for parameter in info.parameters if not _is_total(parameter)]
     declarations = [_declaration(parameter) for parameter in parameters]
-    required = [parameter.required for parameter in parameters]
-    # Python lets a required parameter follow an optional one only if it is given by name.
-    if False in required and True in required[required.index(False) :]:
-        declarations.insert(required.index(True, required.index(False)), "*")
+    for place, parameter in enumerate(parameters):
+        if _needs_name(parameter, parameters[:place]):
+            return [*declarations[:place], "*", *declarations[place:]]
     return declarations
 
 

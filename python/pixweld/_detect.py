@@ -12,7 +12,7 @@ from pixweld._errors import InputError
 from pixweld._model import Model
 from pixweld._tasks import LabelledTensors, class_names
 from pixweld._tensor import Tensor, TensorLike, operand
-from pixweld._values import Path
+from pixweld._values import Path, encode_name
 
 Layout = Literal["decoded", "yolov5", "yolov8", "yunet"]
 
@@ -71,10 +71,6 @@ class Detections(LabelledTensors):
         ]
 
 
-def _encode(label: str) -> bytes:
-    return label.encode(errors="surrogateescape")
-
-
 def detect(
     image: TensorLike,
     model: Model | Path,
@@ -95,7 +91,7 @@ def detect(
     model = model if isinstance(model, Model) else Model(model)
     options = (min_score, iou, max_detections, fit, model_order, mean, std)
     results = call("detect", image, model, layout, None, *options)
-    given = [] if labels is None else [_encode(name) for name in class_names("detect", labels)]
+    given = [] if labels is None else [encode_name(name) for name in class_names("detect", labels)]
     position = typing.get_args(Layout).index(layout or "decoded")
     return Detections(results, tuple(_core.detection_labels(model._handle, position, given)))
 
@@ -114,7 +110,7 @@ def draw_detections(image: TensorLike, detections: Detections | Iterable[Detecti
         detections = detections.objects()
     try:
         converted = [
-            _core.Detection(box, score, index, _encode(label), keypoints)
+            _core.Detection(box, score, index, encode_name(label), keypoints)
             for box, score, index, label, keypoints in detections
         ]
     except (TypeError, ValueError, AttributeError):

@@ -16,7 +16,7 @@ from pixweld._pickling import ModelFile
 from pixweld._profile import Profile, call_count, profile_of
 from pixweld._tensor import Tensor, TensorLike, operand, operand_for
 from pixweld._tuning import Progress, tune_arguments
-from pixweld._values import DTYPES, Path, encode_path
+from pixweld._values import DTYPES, Path, encode_name, encode_path
 
 
 @dataclasses.dataclass(frozen=True)
@@ -60,7 +60,7 @@ def _is_path(source: object) -> bool:
 def _encode(name: str) -> bytes:
     if not isinstance(name, str):
         raise InputError(f"run: inputs and outputs go by their names, got {name!r}")
-    return name.encode(errors="surrogateescape")
+    return encode_name(name)
 
 
 def _port(port: _core.ModelPort) -> ModelPort:
@@ -72,7 +72,8 @@ def _port(port: _core.ModelPort) -> ModelPort:
 class Model:
     """An ONNX network. Calling it is an operator like any other, and fuses with its neighbours.
 
-    `path` is a file's path, its contents as bytes, or an open binary file.
+    `path` is a file's path, its contents as bytes, or an open binary file. Contents are kept, for
+    pickling, so a path takes less memory.
     The other arguments are `compile`'s, and apply where the model runs outside a compiled function.
     """
 
@@ -81,6 +82,7 @@ class Model:
     def __init__(
         self,
         path: Path | bytearray | memoryview | BinaryIO,
+        *,
         device: DeviceChoice = None,
         precision: Precision = "fp32",
         tuning_table: Path | None = None,

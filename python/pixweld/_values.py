@@ -32,6 +32,11 @@ def encode_path(path: Path) -> bytes:
     return encoded
 
 
+def encode_name(name: str) -> bytes:
+    """A name that came from a file gets that file's bytes back, UTF-8 or not."""
+    return name.encode(errors="surrogateescape")
+
+
 def to_array(value: object) -> NDArray[Any]:
     """A NumPy array of a tensor's element type. It shares `value`'s memory where it can."""
     array = value if type(value) is np.ndarray else _foreign_array(value)

@@ -86,7 +86,7 @@ _WEIGHTS = np.random.default_rng(7).uniform(-0.1, 0.15, (9, 9))
 # What must run wholly as kernels, for colour images of bytes.
 ON_DEVICE: dict[str, Callable[[Any], Any]] = {
     "gray": pw.gray,
-    "resize": lambda x: pw.resize(x, 44, 27),
+    "resize": lambda x: pw.resize(x, width=44, height=27),
     "gaussian": lambda x: pw.gaussian_blur(x, size=5),
     "edges": pw.edges,
     "filter2d": lambda x: pw.filter2d(x, [[0, -1, 0], [-1, 5, -1], [0, -1, 0]]),
@@ -99,7 +99,7 @@ THROUGH_FLOATS: dict[str, Callable[[Any], Any]] = {
     "unsharp": lambda x: pw.unsharp(x, size=3, amount=0.3),
     "add_weighted": lambda x: pw.add_weighted(x, pw.flip(x, "vertical"), 0.7, 0.3),
     "divide": lambda x: pw.cast(pw.cast(x, "float32") * 0.7 / 1.4, "uint8"),
-    "area": lambda x: pw.resize(x, 23, 13, method="area"),
+    "area": lambda x: pw.resize(x, width=23, height=13, method="area"),
     "equalize": lambda x: pw.equalize(pw.gray(x)),
     "clahe": lambda x: pw.clahe(pw.gray(x), tiles_x=3, tiles_y=2),
     "clarify": lambda x: pw.clarify(x, radius=2, amount=0.7),
@@ -109,9 +109,11 @@ THROUGH_FLOATS: dict[str, Callable[[Any], Any]] = {
 
 # These may use the host.
 OTHERS: dict[str, Callable[[Any], Any]] = {
-    "antialiased": lambda x: pw.resize(x, 20, 11, antialias=True),
-    "cubic": lambda x: pw.resize(x, 70, 50, method="cubic"),
-    "letterbox": lambda x: pw.to_nchw(pw.normalize(pw.letterbox(x, 64, 64), 0.5, 0.25)),
+    "antialiased": lambda x: pw.resize(x, width=20, height=11, antialias=True),
+    "cubic": lambda x: pw.resize(x, width=70, height=50, method="cubic"),
+    "letterbox": lambda x: pw.to_nchw(
+        pw.normalize(pw.letterbox(x, width=64, height=64), 0.5, 0.25)
+    ),
     "box": lambda x: pw.box_blur(x, 21),
     "gaussian_31": lambda x: pw.gaussian_blur(x, size=31),
     "median_3": lambda x: pw.median_blur(x, 3),
@@ -126,9 +128,13 @@ OTHERS: dict[str, Callable[[Any], Any]] = {
     "integral": pw.integral,
     "mean_std": pw.mean_std,
     "min_max": pw.min_max,
-    "warp_affine": lambda x: pw.warp_affine(x, np.float32([[0.9, 0.2, 1], [-0.2, 0.9, 3]]), 40, 30),
-    "warp_perspective": lambda x: pw.warp_perspective(x, np.float32(np.eye(3) + 0.001), 40, 30),
-    "crop_resize": lambda x: pw.crop_resize(x, np.float32([[1, 2, 30, 20]]), 16, 16),
+    "warp_affine": lambda x: pw.warp_affine(
+        x, np.float32([[0.9, 0.2, 1], [-0.2, 0.9, 3]]), width=40, height=30
+    ),
+    "warp_perspective": lambda x: pw.warp_perspective(
+        x, np.float32(np.eye(3) + 0.001), width=40, height=30
+    ),
+    "crop_resize": lambda x: pw.crop_resize(x, np.float32([[1, 2, 30, 20]]), width=16, height=16),
     "softmax": lambda x: pw.softmax(pw.reshape(pw.cast(x, "float32"), (6, -1)) / 50),
     "top_k": lambda x: pw.top_k(pw.reshape(x, (6, -1)), 5),
     "good_features": lambda x: pw.good_features(pw.gray(x), 20),

@@ -44,7 +44,26 @@ def test_a_type_is_named_as_in_numpy(host: str, dtype: Any) -> None:
 
 
 def test_numpy_scalars_serve_as_settings() -> None:
-    assert pw.resize(IMAGE, np.int32(3), np.uint8(2), antialias=np.True_).shape == (2, 3, 3)
+    small = pw.resize(IMAGE, width=np.int32(3), height=np.uint8(2), antialias=np.True_)
+    assert small.shape == (2, 3, 3)
+
+
+@pytest.mark.parametrize(
+    ("function", "by_position"),
+    [
+        (pw.resize, ["image"]),
+        (pw.crop, ["image", "x", "y"]),
+        (pw.warp_affine, ["image", "matrices"]),
+        (pw.hog, ["image"]),
+        (pw.sum, ["x", "axis"]),
+        (pw.canny, ["image", "low", "high"]),
+        (pw.gaussian_blur, ["image", "size", "sigma", "border"]),
+        (pw.Model, ["path"]),
+    ],
+)
+def test_sizes_flags_and_options_go_by_name(function: Any, by_position: list[str]) -> None:
+    parameters = inspect.signature(function).parameters.values()
+    assert [each.name for each in parameters if each.kind != each.KEYWORD_ONLY] == by_position
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,7 @@ def test_axes_and_types(name: str, dtype: str, host: str) -> None:
     x = random((2, 5, 7), dtype)
     for axis, keepdims in itertools.product([None, 0, -1, (2, 0), ()], [False, True]):
         expected = getattr(np, name)(x, axis, keepdims=keepdims)
-        assert_same(getattr(pw, name)(x, axis, keepdims), expected)
+        assert_same(getattr(pw, name)(x, axis, keepdims=keepdims), expected)
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "int8", "float32"])
@@ -40,7 +40,7 @@ def test_searches_find_the_first(name: str, dtype: str, host: str) -> None:
     x = random((3, 9, 4), dtype)
     for axis, keepdims in itertools.product([None, 1, -1], [False, True]):
         expected = getattr(np, name)(x, axis, keepdims=keepdims)
-        assert_same(getattr(pw, name)(x, axis, keepdims), expected)
+        assert_same(getattr(pw, name)(x, axis, keepdims=keepdims), expected)
 
 
 @pytest.mark.parametrize("name", ["min", "max", "argmin", "argmax"])
