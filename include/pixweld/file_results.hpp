@@ -6,9 +6,14 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "pixweld/pipeline.hpp"
+
+namespace pixweld::api {
+class Mapping;
+}
 
 #pragma GCC visibility push(default)
 namespace pixweld {
@@ -35,15 +40,15 @@ struct FileResult {
 /// The results for a list of files, in its order. Only a few files are in memory at a time.
 class FileResults {
  public:
-  struct State;
-  explicit FileResults(std::shared_ptr<State> state) : state_(std::move(state)) {}
-
   /// Nothing after the last file. A failure that is no fault of a file, such as the device's, is
   /// thrown, and ends the results.
   std::optional<FileResult> next();
 
  private:
-  std::shared_ptr<State> state_;
+  friend class Pipeline;
+  explicit FileResults(std::shared_ptr<api::Mapping> mapping) : mapping_(std::move(mapping)) {}
+
+  std::shared_ptr<api::Mapping> mapping_;
 };
 
 }  // namespace pixweld

@@ -32,9 +32,11 @@ HostArray empty(const Shape& shape, DType dtype, const std::string& device = "")
 /// Nothing is copied if they are in host memory, or on a device that shares it.
 std::shared_ptr<const std::byte> host_bytes(const Tensor& tensor);
 
+namespace detail {
 /// A large tensor's own memory, to change at will, if its device shares the host's and nothing else
 /// refers to its values. The handle then has no value. Otherwise nothing, and the handle stays.
 std::optional<HostArray> take_memory(Tensor& tensor);
+}  // namespace detail
 
 }  // namespace pixweld
 #pragma GCC visibility pop

@@ -69,7 +69,6 @@ class Pipeline {
                                     const ExplainOptions& options = {}) const;
   /// The name of the device that it runs on: "host" for the host executor.
   [[nodiscard]] std::string device() const;
-  [[nodiscard]] const CompileOptions& options() const;
   /// Each device's part in the latest call, in the order of a name such as "cpu+gpu". Empty before
   /// the first call, and for a pipeline on one device.
   [[nodiscard]] std::vector<DeviceShare> shares() const;
@@ -83,6 +82,8 @@ class Pipeline {
  private:
   friend TuneReport tune(const Pipeline& pipeline, const std::vector<Tensor>& inputs,
                          const TuneOptions& options);
+  [[nodiscard]] const CompileOptions& options() const;
+
   struct State;
   std::shared_ptr<State> state_;
 };

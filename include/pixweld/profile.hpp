@@ -63,7 +63,7 @@ struct Profile {
   std::vector<KernelProfile> kernels{};
   std::vector<std::string> notes{};
 
-  /// The timeline, for write_trace() and write_html().
+  /// The timeline, for write_trace() and write_html(). Its contents are private.
   struct Details;
   std::shared_ptr<const Details> details{};
 };

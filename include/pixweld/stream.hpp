@@ -48,6 +48,14 @@ class Cancelled : public Error {
   using Error::Error;
 };
 
+class Stream;
+
+namespace detail {
+/// Pushes a frame for another pipeline, whose result takes its turn among the rest.
+std::int64_t push_for(Stream& stream, const Pipeline& pipeline, std::vector<Tensor> inputs,
+                      std::any tag);
+}  // namespace detail
+
 /// Calls a pipeline for each frame on threads of its own, so that the caller's reading and writing,
 /// uploads, kernels and downloads overlap. One thread may push and pop in turn:
 ///
@@ -72,8 +80,6 @@ class Stream {
   /// A borrowed array must stay unchanged until this frame's result or a later one is popped.
   std::int64_t push(std::vector<Tensor> inputs, std::any tag = {});
   std::int64_t push(const Tensor& input, std::any tag = {});
-  /// A frame for another pipeline, whose result takes its turn among the rest.
-  std::int64_t push(const Pipeline& pipeline, std::vector<Tensor> inputs, std::any tag = {});
 
   /// Waits for the oldest frame's result. Nothing once the stream is closed and empty. If the frame
   /// failed, this throws its error, and the next call goes on with the next frame.
@@ -93,6 +99,8 @@ class Stream {
   [[nodiscard]] std::int64_t dropped() const;
 
  private:
+  friend std::int64_t detail::push_for(Stream& stream, const Pipeline& pipeline,
+                                       std::vector<Tensor> inputs, std::any tag);
   class State;
   [[nodiscard]] State& state() const;
 

@@ -102,7 +102,7 @@ class VideoWriter {
 };
 
 /// Writes the images as a video of a constant rate.
-void write_video(const std::string& path, const std::vector<Tensor>& images,
+void write_video(const std::string& path, const std::vector<Tensor>& frames,
                  const WriteVideoOptions& options = {});
 
 }  // namespace pixweld

@@ -54,11 +54,18 @@ class WithoutGil {
 
 using ReleaseGil = nb::call_guard<WithoutGil>;
 
+template <typename Function>
+auto without_gil(const Function& function) {
+  const WithoutGil unlocked;
+  return function();
+}
+
 /// File names, and names inside files, need not be UTF-8. Other bytes become surrogates, as in
 /// os.fsdecode().
 nb::str decode(std::string_view text);
 std::vector<nb::str> decode_all(const std::vector<std::string>& texts);
 
 inline std::string text_of(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
+std::vector<std::string> texts_of(const std::vector<nb::bytes>& list);
 
 }  // namespace pixweld::python

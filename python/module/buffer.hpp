@@ -1,11 +1,14 @@
-// Python's buffer protocol.
+// Memory on its way from and to Python's arrays.
 #pragma once
 
+#include <nanobind/ndarray.h>
+
+#include <memory>
 #include <span>
 #include <string_view>
 
 #include "binding.hpp"
-#include "pixweld/tensor.hpp"
+#include "pixweld/host_array.hpp"
 
 namespace pixweld::python {
 
@@ -36,5 +39,25 @@ class Buffer {
  private:
   Py_buffer buffer_{};
 };
+
+/// An array's bytes, for the package to give their shape and type.
+template <typename Byte>
+using Bytes = nb::ndarray<nb::numpy, Byte>;
+
+template <typename Byte>
+Bytes<Byte> bytes_of(std::shared_ptr<const void> owner, Byte* data, const Shape& shape,
+                     DType dtype) {
+  using Owner = std::shared_ptr<const void>;
+  std::size_t size = dtype_size(dtype);
+  for (const std::int64_t extent : shape) size *= static_cast<std::size_t>(extent);
+  const nb::capsule capsule(new Owner(std::move(owner)),
+                            [](void* held) noexcept { delete static_cast<Owner*>(held); });
+  return {data, {size}, capsule};
+}
+
+inline Bytes<std::uint8_t> bytes_of(const HostArray& array) {
+  return bytes_of(array.data, static_cast<std::uint8_t*>(array.data.get()), array.shape,
+                  array.dtype);
+}
 
 }  // namespace pixweld::python

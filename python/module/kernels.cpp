@@ -1,5 +1,4 @@
 // Users' own kernels, and the shared memory that they can take.
-#include <nanobind/ndarray.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
@@ -14,19 +13,9 @@
 namespace pixweld::python {
 namespace {
 
-nb::ndarray<nb::numpy, std::uint8_t> shared_bytes(const SharedMemory& memory, const Shape& shape,
-                                                  std::string_view dtype) {
-  auto array = std::make_unique<HostArray>();
-  {
-    const WithoutGil unlocked;
-    *array = memory.empty(shape, parse_dtype(dtype));
-  }
-  std::size_t size = dtype_size(array->dtype);
-  for (const std::int64_t extent : shape) size *= static_cast<std::size_t>(extent);
-  void* const data = array->data.get();
-  const nb::capsule owner(array.release(),
-                          [](void* held) noexcept { delete static_cast<HostArray*>(held); });
-  return {data, {size}, owner};
+Bytes<std::uint8_t> shared_bytes(const SharedMemory& memory, const Shape& shape,
+                                 std::string_view dtype) {
+  return bytes_of(without_gil([&] { return memory.empty(shape, parse_dtype(dtype)); }));
 }
 
 Tensor borrow_shared(const SharedMemory& memory, nb::handle array, std::string_view dtype) {

@@ -110,6 +110,13 @@ std::vector<nb::str> decode_all(const std::vector<std::string>& texts) {
   return result;
 }
 
+std::vector<std::string> texts_of(const std::vector<nb::bytes>& list) {
+  std::vector<std::string> result;
+  result.reserve(list.size());
+  for (const nb::bytes& bytes : list) result.push_back(text_of(bytes));
+  return result;
+}
+
 }  // namespace pixweld::python
 
 NB_MODULE(_core, module) {

@@ -76,8 +76,7 @@ void bind_model(nb::module_& module) {
   };
   const auto run = [](const Model& model, const std::vector<nb::bytes>& names,
                       const std::vector<std::pair<nb::bytes, Tensor>>& feeds) {
-    std::vector<std::string> wanted;
-    for (const nb::bytes& name : names) wanted.push_back(text_of(name));
+    const std::vector<std::string> wanted = texts_of(names);
     std::map<std::string, Tensor> given;
     for (const auto& [name, value] : feeds) given[text_of(name)] = value;
     const WithoutGil unlocked;

@@ -46,17 +46,15 @@ class PythonPipeline {
   }
   [[nodiscard]] const Pipeline& pipeline() const { return pipeline_; }
   [[nodiscard]] FileResults map(const std::vector<nb::bytes>& paths, std::int64_t batch) const {
-    std::vector<std::string> names;
-    for (const nb::bytes& path : paths) names.push_back(text_of(path));
+    std::vector<std::string> names = texts_of(paths);
     const WithoutGil unlocked;
     return for_files_.map(std::move(names), {.batch = batch});
   }
   void save(const nb::bytes& path, const Tensors& inputs, const std::vector<nb::bytes>& input_names,
             const std::vector<nb::bytes>& output_names,
             const std::vector<std::pair<std::string, nb::bytes>>& metadata) const {
-    SaveOptions options;
-    for (const nb::bytes& name : input_names) options.input_names.push_back(text_of(name));
-    for (const nb::bytes& name : output_names) options.output_names.push_back(text_of(name));
+    SaveOptions options{.input_names = texts_of(input_names),
+                        .output_names = texts_of(output_names)};
     for (const auto& [key, value] : metadata) options.metadata[key] = text_of(value);
     const std::string file = text_of(path);
     const WithoutGil unlocked;

@@ -44,7 +44,7 @@ class PythonStream {
     const Pipeline& called = pipeline_of(pipeline);
     const Tag held = tag_of(std::move(tag));
     const WithoutGil unlocked;
-    return stream_.push(called, std::move(inputs), held);
+    return detail::push_for(stream_, called, std::move(inputs), held);
   }
 
   std::optional<Popped> pop(std::optional<double> timeout) {

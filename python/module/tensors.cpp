@@ -1,5 +1,4 @@
 // Tensors, and their way to and from Python's buffers.
-#include <nanobind/ndarray.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
@@ -46,32 +45,6 @@ void read_into(const Tensor& tensor, nb::handle array) {
   tensor.read(buffer.bytes());
 }
 
-/// An array's bytes, for the package to give their shape and type.
-template <typename Byte>
-using Bytes = nb::ndarray<nb::numpy, Byte>;
-
-template <typename Byte>
-Bytes<Byte> bytes_of(std::shared_ptr<const void> owner, Byte* data, const Shape& shape,
-                     DType dtype) {
-  using Owner = std::shared_ptr<const void>;
-  std::size_t size = dtype_size(dtype);
-  for (const std::int64_t extent : shape) size *= static_cast<std::size_t>(extent);
-  const nb::capsule capsule(new Owner(std::move(owner)),
-                            [](void* held) noexcept { delete static_cast<Owner*>(held); });
-  return {data, {size}, capsule};
-}
-
-Bytes<std::uint8_t> bytes_of(const HostArray& array) {
-  return bytes_of(array.data, static_cast<std::uint8_t*>(array.data.get()), array.shape,
-                  array.dtype);
-}
-
-template <typename Function>
-auto without_gil(const Function& function) {
-  const WithoutGil unlocked;
-  return function();
-}
-
 Bytes<std::uint8_t> empty_bytes(const Shape& shape, std::string_view dtype,
                                 const std::string& device) {
   return bytes_of(without_gil([&] { return empty(shape, parse_dtype(dtype), device); }));
@@ -84,7 +57,7 @@ Bytes<const std::uint8_t> view_bytes(const Tensor& tensor) {
 }
 
 std::optional<Bytes<std::uint8_t>> take_bytes(Tensor& tensor) {
-  const std::optional<HostArray> array = without_gil([&] { return take_memory(tensor); });
+  const std::optional<HostArray> array = without_gil([&] { return detail::take_memory(tensor); });
   if (!array) return std::nullopt;
   return bytes_of(*array);
 }

@@ -270,6 +270,12 @@ std::shared_ptr<Compilation> find_compilation(graph::OperatorGraph graph,
   return plan_once(fixed, shared, Sizes::kFixed, destination, advice);
 }
 
+std::vector<graph::TensorType> types_of(const std::vector<Tensor>& tensors) {
+  std::vector<graph::TensorType> types(tensors.size());
+  std::ranges::transform(tensors, types.begin(), graph::type_of);
+  return types;
+}
+
 std::vector<ir::Scalar> parameters_of(const std::vector<ir::ParameterSource>& sources,
                                       const std::vector<Tensor>& inputs) {
   std::vector<ir::Scalar> parameters;

@@ -88,6 +88,7 @@ ir::Plan compile_lowered(ir::Graph lowered, const ir::Target& target, const Comp
 std::shared_ptr<Compilation> find_compilation(graph::OperatorGraph graph,
                                               const Destination& destination);
 
+std::vector<graph::TensorType> types_of(const std::vector<Tensor>& tensors);
 /// A call's run-time parameters. Those of bands are left for each band to set.
 std::vector<ir::Scalar> parameters_of(const std::vector<ir::ParameterSource>& sources,
                                       const std::vector<Tensor>& inputs);

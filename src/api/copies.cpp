@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/compilation.hpp"
 #include "base/types.hpp"
 #include "runtime/opencl_device.hpp"
 #include "runtime/plan_uses.hpp"
@@ -131,9 +132,7 @@ struct Call {
 
 void count_copies(Explanation& explanation, const ir::Plan& plan, const Bands* bands,
                   const runtime::Device& device, const std::vector<Tensor>& inputs) {
-  std::vector<graph::TensorType> types(inputs.size());
-  std::ranges::transform(inputs, types.begin(), graph::type_of);
-  std::vector<ir::Scalar> parameters = size_parameters(plan, types);
+  std::vector<ir::Scalar> parameters = size_parameters(plan, types_of(inputs));
   std::size_t bytes = 0;
   const auto* opencl = dynamic_cast<const runtime::OpenClDevice*>(&device);
   if (opencl == nullptr) {

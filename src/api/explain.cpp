@@ -14,9 +14,7 @@ using runtime::at;
 
 Explanation explain(const ir::Plan& plan, const Bands* bands, const ir::Target& target,
                     const std::vector<Tensor>& inputs, Assembler& assembler) {
-  std::vector<graph::TensorType> types(inputs.size());
-  std::ranges::transform(inputs, types.begin(), graph::type_of);
-  std::vector<ir::Scalar> parameters = size_parameters(plan, types);
+  std::vector<ir::Scalar> parameters = size_parameters(plan, types_of(inputs));
   Explanation result{.device = target.name, .disabled = plan.disabled};
   for (const auto& [name, count] : plan.applied) {
     if (count > 0) result.optimizations[name] = count;

@@ -10,19 +10,6 @@
 #include "runtime/opencl_device.hpp"
 
 namespace pixweld {
-namespace {
-
-bool is_packed(const ArrayView& array) {
-  if (array.strides.empty()) return true;
-  if (array.strides.size() != array.shape.size()) return false;
-  auto stride = static_cast<std::int64_t>(dtype_size(array.dtype));
-  for (std::size_t axis = array.shape.size(); axis-- > 0; stride *= array.shape[axis]) {
-    if (array.shape[axis] != 1 && array.strides[axis] != stride) return false;
-  }
-  return true;
-}
-
-}  // namespace
 
 HostArray empty(const Shape& shape, DType dtype, const std::string& device) {
   const std::size_t size = byte_count(shape, dtype);
@@ -33,9 +20,10 @@ HostArray empty(const Shape& shape, DType dtype, const std::string& device) {
 Tensor Pipeline::copy_of(const ArrayView& array) const {
   const std::size_t size = byte_count(array.shape, array.dtype);
   // asarray also has the refusals. A trace would keep the memory, as a constant.
-  const bool is_valid = array.data != nullptr && array.shape.size() <= ir::kMaxRank;
-  if (!is_valid || size == 0 || size > runtime::kMaxStagedBytes || !is_packed(array) ||
-      api::TraceScope::active()) {
+  const bool is_valid = array.data != nullptr && array.shape.size() <= ir::kMaxRank &&
+                        (array.strides.empty() || array.strides.size() == array.shape.size());
+  if (!is_valid || size == 0 || size > runtime::kMaxStagedBytes ||
+      graph::packed_run(array).outer_axes != 0 || api::TraceScope::active()) {
     return asarray(array);
   }
   runtime::Device& device = api::select_device(options().device);
@@ -55,9 +43,9 @@ std::shared_ptr<const std::byte> host_bytes(const Tensor& tensor) {
   return {data, data->data()};
 }
 
-std::optional<HostArray> take_memory(Tensor& tensor) {
+std::optional<HostArray> detail::take_memory(Tensor& tensor) {
   const std::shared_ptr<const Storage> storage = api::storage_to_read(tensor);
-  const bool is_alone = detail::Access::handle(tensor).use_count() == 1 && storage.use_count() == 2;
+  const bool is_alone = Access::handle(tensor).use_count() == 1 && storage.use_count() == 2;
   if (!is_alone) return std::nullopt;
   std::shared_ptr<HostData> memory;
   if (const auto* data = dynamic_cast<const runtime::DeviceData*>(storage.get()))

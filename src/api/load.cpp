@@ -3,6 +3,7 @@
 #include <cstring>
 #include <sstream>
 
+#include "api/registry.hpp"
 #include "api/saving.hpp"
 #include "base/types.hpp"
 #include "onnx/model_operator.hpp"

@@ -85,6 +85,8 @@ void for_file(FileResult& file, const Work& work) {
   }
 }
 
+}  // namespace
+
 class Mapping {
  public:
   Mapping(Pipeline pipeline, Pipeline::Function function, const CompileOptions& compile_options,
@@ -264,25 +266,19 @@ class Mapping {
   std::map<Hash, bool> batched_;
 };
 
-}  // namespace
-}  // namespace api
-
-struct FileResults::State : api::Mapping {
-  using Mapping::Mapping;
-};
-
-FileResults api::map_files(const Pipeline& pipeline, const Pipeline::Function& function,
-                           const CompileOptions& compile_options, std::vector<std::string> paths,
-                           const MapOptions& options) {
+std::shared_ptr<Mapping> map_files(const Pipeline& pipeline, const Pipeline::Function& function,
+                                   const CompileOptions& compile_options,
+                                   std::vector<std::string> paths, const MapOptions& options) {
   if (options.batch < 1 || options.batch > kLargestBatch)
     refuse("map: batch must be from 1 to {}, got {}", kLargestBatch, options.batch);
   if (TraceScope::active()) refuse("map: files cannot be read while a compiled function is traced");
-  return FileResults(std::make_shared<FileResults::State>(pipeline, function, compile_options,
-                                                          std::move(paths), options));
+  return std::make_shared<Mapping>(pipeline, function, compile_options, std::move(paths), options);
 }
 
+}  // namespace api
+
 std::optional<FileResult> FileResults::next() {
-  return state_ != nullptr ? state_->next() : std::nullopt;
+  return mapping_ != nullptr ? mapping_->next() : std::nullopt;
 }
 
 }  // namespace pixweld

@@ -67,7 +67,7 @@ struct Pipeline::State {
   }
 
   void remember(Served served, const std::vector<Tensor>& inputs) {
-    for (const Tensor& input : inputs) served.inputs.push_back(graph::type_of(input));
+    served.inputs = api::types_of(inputs);
     const std::lock_guard lock(latest_mutex);
     std::swap(latest, served);
   }
@@ -143,7 +143,8 @@ Tensor Pipeline::operator()(const Tensor& input) const {
 }
 
 FileResults Pipeline::map(std::vector<std::string> paths, const MapOptions& options) const {
-  return api::map_files(*this, state_->function, state_->options, std::move(paths), options);
+  return FileResults(
+      api::map_files(*this, state_->function, state_->options, std::move(paths), options));
 }
 
 FileResults Pipeline::map(std::vector<std::string> paths) const {

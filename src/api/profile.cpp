@@ -50,7 +50,7 @@ class Caller {
     arrays_.resize(results.size());
     for (std::size_t index = 0; index < results.size(); ++index) {
       Tensor& result = results[index];
-      if (take_memory(result)) continue;
+      if (detail::take_memory(result)) continue;
       const std::size_t size = static_cast<std::size_t>(result.size()) * dtype_size(result.dtype());
       arrays_[index].resize(size);
       result.read(arrays_[index]);

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <map>
 
-#include "api/saving.hpp"
+#include "api/registry.hpp"
 #include "base/check.hpp"
 #include "base/lru_cache.hpp"
 #include "base/text.hpp"

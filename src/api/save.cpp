@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "api/registry.hpp"
 #include "api/saving.hpp"
 #include "graph/user_call.hpp"
 #include "io/labels.hpp"

@@ -10,9 +10,6 @@
 
 namespace pixweld::api {
 
-/// Null if no operator has the name.
-const graph::Operator* find_operator(std::string_view name);
-
 /// A trace's shapes, with -1 for each size that its graph doesn't depend on, or that follows one.
 struct OpenShapes {
   std::vector<Shape> inputs;

@@ -85,17 +85,18 @@ Stream::State& Stream::state() const {
 }
 
 std::int64_t Stream::push(std::vector<Tensor> inputs, std::any tag) {
-  return push(state().pipeline, std::move(inputs), std::move(tag));
+  return detail::push_for(*this, state().pipeline, std::move(inputs), std::move(tag));
 }
 
 std::int64_t Stream::push(const Tensor& input, std::any tag) {
   return push(std::vector<Tensor>(1, input), std::move(tag));
 }
 
-std::int64_t Stream::push(const Pipeline& pipeline, std::vector<Tensor> inputs, std::any tag) {
+std::int64_t detail::push_for(Stream& stream, const Pipeline& pipeline, std::vector<Tensor> inputs,
+                              std::any tag) {
   if (api::TraceScope::active()) refuse("push: a compiled function cannot use a stream");
   if (!std::ranges::all_of(inputs, &Tensor::has_value)) refuse("push: an input has no value");
-  return state().queue->push(pipeline, std::move(inputs), std::move(tag));
+  return stream.state().queue->push(pipeline, std::move(inputs), std::move(tag));
 }
 
 std::optional<StreamResult> Stream::pop() { return state().queue->pop(std::nullopt); }

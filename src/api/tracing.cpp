@@ -50,12 +50,6 @@ Tensors stand_ins_for(std::span<const Tensor> inputs) {
   return stand_ins;
 }
 
-std::vector<graph::TensorType> types_of(const Tensors& tensors) {
-  std::vector<graph::TensorType> types;
-  for (const Tensor& tensor : tensors) types.push_back(graph::type_of(tensor));
-  return types;
-}
-
 std::size_t position_of(const Tensors& tensors, const Tensor& wanted) {
   const auto same = [&](const Tensor& tensor) {
     return &Access::state(tensor) == &Access::state(wanted);

@@ -177,10 +177,10 @@ void VideoWriter::close() {
 
 void VideoWriter::discard() noexcept { state_->discard(); }
 
-void write_video(const std::string& path, const std::vector<Tensor>& images,
+void write_video(const std::string& path, const std::vector<Tensor>& frames,
                  const WriteVideoOptions& options) {
   VideoWriter writer(path, options);
-  for (const Tensor& image : images) writer.write(image);
+  for (const Tensor& frame : frames) writer.write(frame);
   writer.close();
 }
 

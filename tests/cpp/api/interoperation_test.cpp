@@ -97,7 +97,7 @@ TEST_P(OwnContext, ABorrowedBufferIsNeverGivenAway) {
   fill(buffer, ones);
   Tensor borrowed = own.borrow(buffer.get(), {std::ssize(ones)}, DType::kFloat32);
   EXPECT_EQ(*reinterpret_cast<const float*>(host_bytes(borrowed).get()), 1);
-  EXPECT_FALSE(take_memory(borrowed).has_value());
+  EXPECT_FALSE(detail::take_memory(borrowed).has_value());
 }
 
 TEST_P(OwnContext, WhatDoesNotSuitIsRefused) {
