@@ -1,10 +1,12 @@
-"""Runs the command-line program in a test's own folder."""
+"""Runs the command-line program in a test's own folder, and finds the C++ examples."""
 
 import json
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+import pytest
 
 
 def _no_constant(name: str) -> None:
@@ -42,3 +44,11 @@ class Shell:
         return {
             path: path.read_bytes() if path.is_file() else None for path in self.folder.rglob("*")
         }
+
+
+def cpp_example(program: Path, name: str) -> Path:
+    """A built example. It skips the test in a build that has none."""
+    folder = program.parent / "examples"
+    if not folder.exists():
+        pytest.skip("this build has no C++ examples; they are built with the C++ tests")
+    return folder / name

@@ -139,7 +139,3 @@ def assert_same_objects(found: list[Any], expected: list[Any], pixels: float = 1
         assert (match.index, match.label) == (want.index, want.label)
         np.testing.assert_allclose(match.box, want.box, atol=pixels)
         np.testing.assert_allclose(np.ravel(match.keypoints), np.ravel(want.keypoints), atol=pixels)
-
-
-def random_image(*shape: int) -> Array:
-    return np.random.default_rng(shape).integers(0, 256, shape, np.uint8)

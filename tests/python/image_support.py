@@ -57,3 +57,18 @@ def assert_matches(result: pw.Tensor, expected: Array, dtype: str, note: object 
     assert (actual.dtype, actual.shape) == (dtype, expected.shape), note
     difference = np.abs(actual.astype("float64") - expected.astype("float64")).max()
     assert difference <= tolerance[dtype], note
+
+
+# The weights of red and blue in luma.
+YUV_MATRICES = {"bt601": (0.299, 0.114), "bt709": (0.2126, 0.0722), "bt2020": (0.2627, 0.0593)}
+
+
+def yuv_standard(matrix: str, range: str, bits: int = 8) -> tuple[Array, Array]:
+    """The matrix and the offsets that give Y, U and V from RGB in 0..255."""
+    red, blue = YUV_MATRICES[matrix]
+    luma = np.array([red, 1 - red - blue, blue])
+    rows = np.array([luma, ([0, 0, 1] - luma) / (2 - 2 * blue), ([1, 0, 0] - luma) / (2 - 2 * red)])
+    step = 2 ** (bits - 8)
+    if range == "full":
+        return rows * (2**bits - 1) / 255, np.array([0, 128, 128]) * step
+    return rows * np.array([[219], [224], [224]]) * step / 255, np.array([16, 128, 128]) * step

@@ -1,5 +1,6 @@
 """Helpers that several test files share."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -69,4 +70,31 @@ def assert_clean_under_oclgrind(selection: list[Any], folder: Path, **environmen
         check=False,
     )
     assert run.returncode == 0, run.stdout
+    assert " passed" in run.stdout, f"every test was skipped\n{run.stdout}"
     assert log.read_text() == ""
+
+
+def arrays(results: Any) -> list[NDArray[Any]]:
+    """The values of one tensor, or of a tuple of them."""
+    return [each.numpy() for each in (results if isinstance(results, tuple) else [results])]
+
+
+def limits_file(folder: Path, encoding: str = "utf-8", **limits: Any) -> Path:
+    """Writes a device's limits to device.json."""
+    path = folder / "device.json"
+    path.write_text(json.dumps({"version": 1} | limits, indent=1), encoding)
+    return path
+
+
+def use_tensor_cores(device: str, monkeypatch: pytest.MonkeyPatch) -> None:
+    """Makes it the default device. Any but a GPU runs GPU schedules, and emulates the cores."""
+    monkeypatch.setenv("PIXWELD_DEVICE", device)
+    if not is_real_gpu(device):
+        monkeypatch.setenv("PIXWELD_SCHEDULE", "gpu")
+        monkeypatch.setenv("PIXWELD_MATRIX_UNITS", "emulated")
+
+
+def case_of(name: str, slow: bool = False) -> Any:
+    """A test's parameter that names an operator. It is skipped if the build leaves that out."""
+    marks = [needs_surf] if name == "surf" else []
+    return pytest.param(name, marks=[*marks, pytest.mark.slow] if slow else marks)

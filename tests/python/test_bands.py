@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 from image_support import random_image
-from support import assert_clean_under_oclgrind
+from support import arrays, assert_clean_under_oclgrind
 
 import pixweld as pw
 
@@ -62,10 +62,6 @@ CASES = {
     "fixed_warp": (lambda image: pw.warp_affine(image, SHEAR, width=60, height=290), GREY),
     "small_source": (pw.remap, (30, 40), GREY, GREY),
 }
-
-
-def arrays(results):
-    return [each.numpy() for each in (results if isinstance(results, tuple) else [results])]
 
 
 @pytest.fixture

@@ -4,15 +4,14 @@ import subprocess
 
 import numpy as np
 import pytest
+from cli_support import cpp_example
 from video_support import decoded
 
 import pixweld as pw
 
 
 def cross(program, device, monkeypatch, agents, *flags):
-    example = program.parent / "examples" / "crowd" / "crowd"
-    if not example.parent.parent.exists():
-        pytest.skip("this build has no C++ examples; they are built with the C++ tests")
+    example = cpp_example(program, "crowd/crowd")
     monkeypatch.setenv("PIXWELD_DEVICE", device)
     try:
         pw.SharedMemory(sharing=flags[1] if flags[:1] == ("--sharing",) else None)

@@ -12,18 +12,18 @@ from detector_support import (
     CLASSES,
     assert_same_objects,
     fitted,
-    random_image,
     save_fixed,
     save_yolo,
     suppressed,
     yolo_reference,
 )
+from image_support import random_image
 from onnx_graphs import run_onnx_runtime
 from PIL import Image
 
 import pixweld as pw
 
-IMAGE = random_image(75, 131, 3)
+IMAGE = random_image((75, 131, 3))
 YUNET = "models/face_detection_yunet_2023mar.onnx"
 ULTRAFACE = "models/ultraface-RFB-320.onnx"
 TWO_BOXES = {
@@ -36,7 +36,7 @@ TWO_BOXES = {
 @pytest.mark.parametrize("fit", ["letterbox", "stretch"])
 @pytest.mark.parametrize("size", [(75, 131), (201, 90), (64, 96)])
 def test_yolo(layout: Any, fit: Any, size: tuple[int, int], host: str, tmp_path: Path) -> None:
-    model, image = save_yolo(tmp_path / "yolo.onnx", layout), random_image(*size, 3)
+    model, image = save_yolo(tmp_path / "yolo.onnx", layout), random_image((*size, 3))
     expected = yolo_reference(model, layout, image, fit=fit)
     assert len(expected) > 20
     assert_same_objects(pw.detect(image, model, layout, fit=fit).objects(), expected)
@@ -52,7 +52,7 @@ def test_sizes_and_thresholds_compile_nothing(device: str, tmp_path: Path) -> No
 
     compiled = []
     for step, size in enumerate([(75, 131), (90, 70), (33, 200), (300, 301), (64, 96)]):
-        image, limits = random_image(*size, 3), (0.5 + step / 20, 0.2 + step / 10)
+        image, limits = random_image((*size, 3)), (0.5 + step / 20, 0.2 + step / 10)
         expected = yolo_reference(path, "yolov8", image, *limits)
         assert_same_objects(find(image, *limits).objects(), expected)
         compiled.append(pw.stats().kernels_compiled)
@@ -62,7 +62,7 @@ def test_sizes_and_thresholds_compile_nothing(device: str, tmp_path: Path) -> No
 
 @pytest.mark.parametrize("batch", [1, 2, "open"])
 def test_batches(batch: int | str, host: str, tmp_path: Path) -> None:
-    images = random_image(3, 50, 70, 3)
+    images = random_image((3, 50, 70, 3))
     found = pw.detect(images, save_yolo(tmp_path / "many.onnx", "yolov5", batch), "yolov5")
     assert [t.shape for t in found] == [(3, 100, 4), (3, 100), (3, 100), (3, 100, 0, 2), (3,)]
     single = save_yolo(tmp_path / "one.onnx", "yolov5")
@@ -73,7 +73,7 @@ def test_batches(batch: int | str, host: str, tmp_path: Path) -> None:
 def test_other_images_give_the_same(host: str, tmp_path: Path) -> None:
     model = save_yolo(tmp_path / "yolo.onnx", "yolov8")
     # This size needs no resizing, which would round each type in its own way.
-    image = random_image(40, 96, 3)
+    image = random_image((40, 96, 3))
     expected = yolo_reference(model, "yolov8", image)
     for other in (
         image / np.float32(255),
@@ -128,7 +128,7 @@ def test_mask_weights_are_not_classes(host: str, tmp_path: Path) -> None:
     table = np.zeros((1, 4 + 2 + 3, 20))
     table[0, :, 7] = [16, 16, 8, 8, 0.1, 0.5, 9, 9, 9]
     model = save_fixed(tmp_path / "masks.onnx", table=table, prototypes=np.zeros((1, 3, 8, 8)))
-    found = pw.detect(random_image(32, 32, 3), model, "yolov8").objects()
+    found = pw.detect(random_image((32, 32, 3)), model, "yolov8").objects()
     assert found == [pw.Detection((12, 12, 20, 20), 0.5, 1, "1")]
 
 

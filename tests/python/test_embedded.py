@@ -3,7 +3,6 @@
 import contextlib
 import ctypes
 import ctypes.util
-import json
 import os
 import platform
 import re
@@ -23,7 +22,7 @@ from embedded_support import (
 )
 from onnx_graphs import noise, run_onnx_runtime
 from random_networks import random_network
-from support import assert_clean_under_oclgrind, relative_error
+from support import arrays, assert_clean_under_oclgrind, case_of, limits_file, relative_error
 
 import pixweld as pw
 
@@ -32,21 +31,11 @@ MODELS = {"mnist": "mnist-8.onnx", "yunet": "face_detection_yunet_2023mar.onnx"}
 
 
 def slow_except(names, *quick):
-    return [name if name in quick else pytest.param(name, marks=pytest.mark.slow) for name in names]
+    return [case_of(name, slow=name not in quick) for name in names]
 
 
 def planned(function, *inputs, limits="gc2000"):
     return pw.compile(function, device="host", limits=limits).explain(*inputs)
-
-
-def limits_file(folder, **limits):
-    path = folder / "limits.json"
-    path.write_text(json.dumps({"version": 1, "kind": "gpu", **limits}))
-    return str(path)
-
-
-def arrays(results):
-    return [np.asarray(each) for each in (results if isinstance(results, tuple) else [results])]
 
 
 def assert_as_on_host(pipeline, function, image):
@@ -86,11 +75,11 @@ def test_other_operators_fit_or_say_why_not(name):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "name", ["canny", "softmax", "top_k", "good_features", "hog", "surf", "box"]
+    "name", [*map(case_of, ["canny", "softmax", "top_k", "good_features", "hog", "surf", "box"])]
 )
 def test_templates_keep_to_the_other_limits_where_code_may_be_long(name, tmp_path):
     narrow = {"has_atomics": False, "has_int64": False, "has_float64": False, "c_version": 110}
-    limits = limits_file(tmp_path, local_memory_bytes=1024, **narrow)
+    limits = limits_file(tmp_path, kind="gpu", local_memory_bytes=1024, **narrow)
     plan = planned(OTHERS[name], random_image(48, 60, 3), limits=limits)
     assert plan.kernels
     assert_within_limits(plan, most_instructions=None)
@@ -135,7 +124,7 @@ def test_sizes_given_at_run_time_may_pass_a_dimensions_limit(opencl_device):
 
 
 def test_a_launch_folds_into_three_dimensions(opencl_device, tmp_path):
-    limits = limits_file(tmp_path, max_items_per_dimension=1024)
+    limits = limits_file(tmp_path, kind="gpu", max_items_per_dimension=1024)
     pipeline = pw.compile(pw.negative, device=opencl_device, limits=limits)
     values = noise(1_100_003)
     (kernel,) = pipeline.explain(values).kernels
@@ -178,13 +167,13 @@ def test_random_networks(seed, opencl_device, tmp_path):
     path = tmp_path / "network.onnx"
     onnx.save(model, path)
     assert_within_limits(assert_as_onnx_runtime(path, inputs, opencl_device, "gc2000"))
-    mali = limits_file(tmp_path, has_own_local_memory=False)
+    mali = limits_file(tmp_path, kind="gpu", has_own_local_memory=False)
     assert_as_onnx_runtime(path, inputs, opencl_device, mali)
 
 
 @pytest.mark.parametrize("own", [True, False])
 def test_only_a_device_with_its_own_local_memory_gets_tiles(own, tmp_path):
-    limits = limits_file(tmp_path, has_own_local_memory=own)
+    limits = limits_file(tmp_path, kind="gpu", has_own_local_memory=own)
     stencil = planned(pw.edges, random_image(480, 640, 3), limits=limits)
     product = planned(pw.matmul, noise(256, 128), noise(128, 256), limits=limits)
     for plan in (stencil, product):

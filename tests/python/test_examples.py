@@ -7,8 +7,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 import onnx
-import onnxruntime
 import pytest
+from cli_support import cpp_example
+from onnx_graphs import open_session
 from PIL import Image
 from video_support import decoded, difference, make_video, moving_colors, probe
 
@@ -24,9 +25,7 @@ def photo(tmp_path: Path) -> Path:
 
 
 def run_example(name: str, program: Path, photo: Path) -> Image.Image:
-    example = program.parent / "examples" / name
-    if not example.parent.exists():
-        pytest.skip("this build has no C++ examples; they are built with the C++ tests")
+    example = cpp_example(program, name)
     subprocess.run([example, photo, photo.with_stem(name)], check=True)
     return Image.open(photo.with_stem(name))
 
@@ -51,7 +50,7 @@ def test_classify(host: str, photo: Path, tmp_path: Path) -> None:
 
     small = np.asarray(Image.fromarray(PIXELS).resize((224, 224), Image.Resampling.BILINEAR))
     batch = ((small - (123.7, 116.3, 103.5)) / (58.4, 57.1, 57.4)).transpose(2, 0, 1)[None]
-    session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
+    session = open_session(model)
     (logits,) = session.run(None, {"input": batch.astype(np.float32)})
     assert printed.startswith(f"class {logits.argmax()}: ")
 
@@ -69,9 +68,7 @@ def test_stream(host: str, photo: Path) -> None:
 
 @pytest.mark.usefixtures("host", "has_video")
 def test_video_edges(program: Path, tmp_path: Path) -> None:
-    example = program.parent / "examples" / "video_edges"
-    if not example.parent.exists():
-        pytest.skip("this build has no C++ examples; they are built with the C++ tests")
+    example = cpp_example(program, "video_edges")
     frames = moving_colors()
     subprocess.run(
         [example, make_video(tmp_path / "a.mov", frames, "-c:v png"), tmp_path / "b.mp4"],

@@ -3,10 +3,10 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-import onnxruntime
 import pytest
+from convolution_support import Network
+from onnx_graphs import open_session
 from support import relative_error
-from test_convolution import Network
 
 import pixweld as pw
 
@@ -31,7 +31,7 @@ def branches():
 def run_many(network, folder):
     """Queues calls with different inputs from two threads, before it reads any."""
     pipeline = pw.compile(pw.Model(folder / "model.onnx"))
-    reference = onnxruntime.InferenceSession(folder / "model.onnx")
+    reference = open_session(folder / "model.onnx")
     inputs = network.random.standard_normal((40, *network.x.shape), np.float32)
     with ThreadPoolExecutor(2) as threads:
         results = list(threads.map(pipeline, inputs))

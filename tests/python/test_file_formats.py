@@ -9,10 +9,10 @@ import cv2
 import numpy as np
 import pytest
 import tifffile
+from file_support import COLORS, bmp, pillow_pixels, saved
 from image_support import random_image
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
-from test_files import pillow_pixels, saved
 
 import pixweld as pw
 
@@ -36,13 +36,6 @@ def tiff(*pages, **options):
         for pixels, settings in pages:
             writer.write(pixels, **settings)
     return file.getvalue()
-
-
-def bmp(width, height, bits, compression, table, pixels):
-    start = 54 + len(table)
-    fields = (start + len(pixels), 0, start, 40, width, height, 1, bits, compression)
-    colors = len(table) // 4 if bits <= 8 else 0
-    return b"BM" + struct.pack("<4I2i2HI12xI4x", *fields, colors) + table + pixels
 
 
 @pytest.mark.parametrize(
@@ -130,9 +123,6 @@ def test_several_images_in_a_file_are_refused(kind):
         contents = saved(first, kind, save_all=True, append_images=[second])
     with pytest.raises(pw.InputError, match="several pages or frames"):
         read(contents)
-
-
-COLORS = bytes(random_image((16, 4)))
 
 
 @pytest.mark.parametrize(

@@ -1,29 +1,19 @@
 """Image files, against Pillow and OpenCV."""
 
-import io
 import struct
 import zlib
 
 import cv2
 import numpy as np
 import pytest
+from file_support import pillow_pixels, saved
 from image_support import CHANNEL_AXES, random_image
 from numpy.testing import assert_array_equal
-from PIL import Image, ImageOps
+from PIL import Image
 
 import pixweld as pw
 
 pytestmark = pytest.mark.usefixtures("host")
-
-
-def saved(picture: Image.Image, kind: str, **options: object) -> bytes:
-    file = io.BytesIO()
-    picture.save(file, kind, **options)
-    return file.getvalue()
-
-
-def pillow_pixels(contents: bytes, mode: str) -> np.ndarray:
-    return np.asarray(ImageOps.exif_transpose(Image.open(io.BytesIO(contents))).convert(mode))
 
 
 def test_the_png_suite(data):

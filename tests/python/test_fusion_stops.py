@@ -1,12 +1,11 @@
 """Why explain says that each value goes to memory. The plans are for absent GPUs."""
 
-import json
-
 import numpy as np
 import pytest
 from onnx_graphs import noise, parse
 from random_networks import random_network
 from random_programs import random_program
+from support import limits_file
 
 import pixweld as pw
 from bench import networks
@@ -122,8 +121,7 @@ def test_a_load_function_takes_only_cheap_work():
 
 
 def test_reasons_from_a_devices_limits(tmp_path):
-    small = tmp_path / "small.json"
-    small.write_text(json.dumps({"version": 1, "local_memory_bytes": 1024}))
+    small = limits_file(tmp_path, local_memory_bytes=1024)
     assert stops(blurs, IMAGE, limits=small)[0] == "its tile would not fit in local memory"
     assert "can't keep it in local tiles" in " ".join(stops(blurs, IMAGE, limits="gc2000"))
     assert "limit on instructions" in stops(repeated(pw.tanh, 100), VALUES, limits="gc2000")[0]

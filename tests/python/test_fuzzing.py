@@ -14,13 +14,13 @@ import cv2
 import numpy as np
 import pytest
 from conftest import missing
+from file_support import COLORS, bmp, saved
+from image_support import random_image
 from onnx_graphs import noise, one_node, parse
 from PIL import Image
-from test_file_formats import COLORS, RGBA, bmp
-from test_files import saved
 
 RUNS = 5000
-PICTURE = Image.fromarray(RGBA[:5, :9])
+PICTURE = Image.fromarray(random_image((37, 45, 4))[:5, :9])
 
 
 def pictures(kind, *modes, **options):

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+from convolution_support import Network, single
 from driver_queries import extensions_of
 from support import assert_clean_under_oclgrind
-from test_convolution import Network, single
 from tuning_support import entry, this_device, write_table
 
 import pixweld as pw

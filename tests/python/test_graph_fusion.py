@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from convolution_support import Network
 from support import assert_clean_under_oclgrind
-from test_convolution import Network
 
 import pixweld as pw
 

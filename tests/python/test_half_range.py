@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from test_convolution import Network
+from convolution_support import Network
 
 ROUNDING = 2e-3
 

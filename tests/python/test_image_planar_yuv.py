@@ -3,24 +3,12 @@
 import cv2
 import numpy as np
 import pytest
-from image_support import random_image
+from image_support import YUV_MATRICES, random_image, yuv_standard
 from numpy.testing import assert_allclose, assert_array_equal
 
 import pixweld as pw
 
-SHARES = {"bt601": (0.299, 0.114), "bt709": (0.2126, 0.0722), "bt2020": (0.2627, 0.0593)}
 BLOCKS = {"420": (2, 2), "422": (1, 2), "444": (1, 1)}
-
-
-def standard(matrix, range, bits):
-    """The matrix and the offsets that give Y, U and V from RGB in 0..255."""
-    red, blue = SHARES[matrix]
-    luma = np.array([red, 1 - red - blue, blue])
-    rows = np.array([luma, ([0, 0, 1] - luma) / (2 - 2 * blue), ([1, 0, 0] - luma) / (2 - 2 * red)])
-    step = 2 ** (bits - 8)
-    if range == "full":
-        return rows * (2**bits - 1) / 255, np.array([0, 128, 128]) * step
-    return rows * np.array([[219], [224], [224]]) * step / 255, np.array([16, 128, 128]) * step
 
 
 def check_from_yuv(size, subsampling, bits, **coding):
@@ -28,7 +16,7 @@ def check_from_yuv(size, subsampling, bits, **coding):
     generator = np.random.default_rng(bits)
     yuv = generator.integers(0, 2**bits, (3, *size), "uint8" if bits == 8 else "uint16")
     y, (u, v) = yuv[0], yuv[1:, ::down, ::across]
-    weights, offsets = standard(bits=bits, **coding)
+    weights, offsets = yuv_standard(bits=bits, **coding)
     chroma = [each.repeat(down, 0).repeat(across, 1)[: size[0], : size[1]] for each in (u, v)]
     rgb = (np.dstack([np.maximum(y, offsets[0]), *chroma]) - offsets) @ np.linalg.inv(weights).T
     found = pw.from_yuv(y, u, v, subsampling=subsampling, bits=bits, **coding).numpy()
@@ -38,7 +26,7 @@ def check_from_yuv(size, subsampling, bits, **coding):
 def check_to_yuv(size, subsampling, **coding):
     down, across = BLOCKS[subsampling]
     image = random_image((*size, 3))
-    weights, offsets = standard(bits=8, **coding)
+    weights, offsets = yuv_standard(bits=8, **coding)
     yuv = image @ weights.T + offsets
     whole = np.pad(yuv, [(0, size[0] % down), (0, size[1] % across), (0, 0)], "edge")
     means = whole.reshape(len(whole) // down, down, -1, across, 3).mean((1, 3))
@@ -47,7 +35,7 @@ def check_to_yuv(size, subsampling, **coding):
         assert_allclose(found.numpy(), np.clip(expected, 0, 255), atol=0.7)
 
 
-@pytest.mark.parametrize("matrix", SHARES)
+@pytest.mark.parametrize("matrix", YUV_MATRICES)
 @pytest.mark.parametrize("range", ["limited", "full"])
 @pytest.mark.parametrize("subsampling", BLOCKS)
 def test_every_coding(host, subsampling, matrix, range):

@@ -4,25 +4,12 @@ import cv2
 import numpy as np
 import pytest
 from image_harness import SIZES, Case, suite
-from image_support import random_image
+from image_support import random_image, yuv_standard
 
 import pixweld as pw
 
-# The weights of red and blue in luma.
-MATRICES = {"bt601": (0.299, 0.114), "bt709": (0.2126, 0.0722)}
-# Black, and the scales of luma and chroma.
-RANGES = {"limited": (16, 219 / 255, 224 / 255), "full": (0, 1, 1)}
-CODINGS = {"matrix": list(MATRICES), "range": list(RANGES)}
+CODINGS = {"matrix": ["bt601", "bt709"], "range": ["limited", "full"]}
 EVEN_SIZES = [(2, 2), (2, 10), (6, 2), (10, 38), (70, 150), (80, 160), (102, 402), (112, 400)]
-
-
-def standard(matrix, range):
-    """The matrix and the offsets that give Y, U and V."""
-    red, blue = MATRICES[matrix]
-    black, luma_scale, chroma_scale = RANGES[range]
-    luma = np.array([red, 1 - red - blue, blue])
-    u, v = ([0, 0, 1] - luma) / (2 - 2 * blue), ([1, 0, 0] - luma) / (2 - 2 * red)
-    return np.array([luma * luma_scale, u * chroma_scale, v * chroma_scale]), [black, 128, 128]
 
 
 def to_bytes(values):
@@ -30,13 +17,13 @@ def to_bytes(values):
 
 
 def encode(image, **coding):
-    weights, offsets = standard(**coding)
+    weights, offsets = yuv_standard(**coding)
     yuv = to_bytes(image[..., :3] @ weights.T + offsets)
     return yuv[..., 0], yuv[::2, ::2, 1], yuv[::2, ::2, 2]
 
 
 def encode_means(image):
-    weights, offsets = standard("bt601", "limited")
+    weights, offsets = yuv_standard("bt601", "limited")
     yuv = image[..., :3] @ weights.T + offsets
     even = np.pad(yuv, [(0, yuv.shape[0] % 2), (0, yuv.shape[1] % 2), (0, 0)], "edge")
     means = to_bytes(even.reshape(len(even) // 2, 2, -1, 2, 3).mean((1, 3)))
@@ -44,7 +31,7 @@ def encode_means(image):
 
 
 def decode(y, uv, **coding):
-    weights, offsets = standard(**coding)
+    weights, offsets = yuv_standard(**coding)
     chroma = uv.repeat(2, 0).repeat(2, 1)[: y.shape[0], : y.shape[1]]
     yuv = np.dstack([np.maximum(y, offsets[0]), chroma]).astype("float64")
     return to_bytes((yuv - offsets) @ np.linalg.inv(weights).T)
@@ -164,8 +151,8 @@ def test_a_3x3_frame_has_2x2_chroma():
     assert (planes.y.shape, planes.uv.shape) == ((3, 3), (2, 2, 2))
 
 
-@pytest.mark.parametrize("matrix", MATRICES)
-@pytest.mark.parametrize("levels", RANGES)
+@pytest.mark.parametrize("matrix", CODINGS["matrix"])
+@pytest.mark.parametrize("levels", CODINGS["range"])
 def test_a_color_survives_the_way_there_and_back(matrix, levels):
     image = np.full((3, 3, 3), (191, 0, 191), "uint8")
     coding = {"matrix": matrix, "range": levels}

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from cli_support import Shell
+from support import limits_file
 
 import pixweld as pw
 
@@ -19,12 +20,6 @@ STORED = Path(__file__).parents[1] / "data" / "limits_v1.json"
 def shell(program, tmp_path):
     np.save(tmp_path / "in.npy", IMAGE)
     return Shell(program, tmp_path)
-
-
-def written(folder, encoding="utf-8", **limits):
-    path = folder / "device.json"
-    path.write_text(json.dumps({"version": 1, "name": "small"} | limits, indent=1), encoding)
-    return path
 
 
 def absent_plan(limits, function=pw.edges):
@@ -51,7 +46,11 @@ def test_a_device_is_reproduced_from_its_file_without_it(shell, opencl_device):
 
 
 def test_a_device_runs_within_the_limits(tmp_path, opencl_device):
-    edges = pw.compile(pw.edges, device=opencl_device, limits=written(tmp_path, max_group_size=16))
+    edges = pw.compile(
+        pw.edges,
+        device=opencl_device,
+        limits=limits_file(tmp_path, name="small", max_group_size=16),
+    )
     plan = edges.explain(IMAGE)
     assert plan.device.endswith("within the limits of small")
     assert largest_group(plan) == 16
@@ -61,7 +60,7 @@ def test_a_device_runs_within_the_limits(tmp_path, opencl_device):
 
 def test_a_changed_file_is_read_again(tmp_path):
     for size in (16, 8, 32):
-        assert largest_group(absent_plan(written(tmp_path, max_group_size=size))) == size
+        assert largest_group(absent_plan(limits_file(tmp_path, max_group_size=size))) == size
 
 
 def test_the_variable_is_the_default_and_leaves_the_host_alone(monkeypatch, opencl_device):
@@ -91,7 +90,7 @@ def test_every_stored_limit_is_still_written(shell, opencl_device):
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_file_may_come_from_windows(tmp_path, encoding):
-    assert largest_group(absent_plan(written(tmp_path, encoding, max_group_size=8))) == 8
+    assert largest_group(absent_plan(limits_file(tmp_path, encoding, max_group_size=8))) == 8
 
 
 @pytest.mark.parametrize(
@@ -113,7 +112,7 @@ def test_a_file_may_come_from_windows(tmp_path, encoding):
 )
 def test_wrong_limits_are_named(tmp_path, limits, message):
     with pytest.raises(pw.InputError, match=f"device.json: .*{message}"):
-        absent_plan(written(tmp_path, **limits))
+        absent_plan(limits_file(tmp_path, **limits))
 
 
 @pytest.mark.parametrize(

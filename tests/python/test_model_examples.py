@@ -9,8 +9,9 @@ import numpy as np
 import onnx
 import pytest
 from classifier_support import save_classifier, weights
-from detector_support import HEIGHT, WIDTH, random_image, save_model, save_yolo, yolo_reference
-from image_support import Array
+from cli_support import cpp_example
+from detector_support import HEIGHT, WIDTH, save_model, save_yolo, yolo_reference
+from image_support import Array, random_image
 from onnx import helper
 from onnx_graphs import run_onnx_runtime
 from PIL import Image
@@ -28,14 +29,12 @@ def run_example(name: str, *arguments: object) -> str:
 
 
 def test_detect_in_cpp(host: str, program: Path, tmp_path: Path) -> None:
-    example = program.parent / "examples" / "detect"
-    if not example.parent.exists():
-        pytest.skip("this build has no C++ examples; they are built with the C++ tests")
+    example = cpp_example(program, "detect")
     model, photo = (
         save_yolo(tmp_path / "m.onnx", "yolov8", names=str([*"abcde"])),
         tmp_path / "a.png",
     )
-    image = random_image(70, 90, 3)
+    image = random_image((70, 90, 3))
     Image.fromarray(image).save(photo)
     printed = subprocess.check_output(
         [example, model, photo, tmp_path / "b.png"], text=True
@@ -135,7 +134,7 @@ def test_two_stages_compile_nothing_after_warm_up(
 def test_two_stages_align_faces(batch: int | str, host: str, tmp_path: Path) -> None:
     detector = save_yolo(tmp_path / "faces.onnx", "yolov8", extra=15, kpt_shape="[5, 3]")
     second = save_second_stage(tmp_path, batch)
-    frame = cv2.resize(random_image(8, 12, 3), (WIDTH, HEIGHT))
+    frame = cv2.resize(random_image((8, 12, 3)), (WIDTH, HEIGHT))
     results = two_stage.TwoStage(pw.Model(detector), "yolov8", pw.Model(second))(pw.asarray(frame))
     assert len(results) > 16
     eyes = np.float32([[0.34, 0.46], [0.66, 0.46]]) * CROP

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-import onnxruntime
 import pytest
+from onnx_graphs import open_session
 from support import relative_error
 
 import pixweld as pw
@@ -31,7 +31,7 @@ def network_file(tmp_path_factory: pytest.TempPathFactory) -> Callable[[str], Pa
 def test_logits_match_onnx_runtime(
     name: str, device: str, network_file: Callable[[str], Path]
 ) -> None:
-    session = onnxruntime.InferenceSession(network_file(name), providers=["CPUExecutionProvider"])
+    session = open_session(network_file(name))
     references = [session.run(None, {"input": batch})[0] for batch in BATCHES]
     # Logits that hardly depended on the input would hide errors in the early layers.
     assert relative_error(*references) > 0.1

@@ -1,11 +1,10 @@
 """The static analysis, on whole pipelines. tests/cpp/ir/occupancy_test.cpp has its rules."""
 
-import json
-
 import numpy as np
 import pytest
+from convolution_support import Network
 from driver_queries import local_bytes_of
-from test_convolution import Network
+from support import case_of, limits_file
 
 import pixweld as pw
 
@@ -21,12 +20,6 @@ def kernel_of(function, *arguments, limits="gen9"):
 
 def loads(kernel):
     return [each for each in kernel.accesses if not each.is_store]
-
-
-def limits_file(folder, **limits):
-    path = folder / "device.json"
-    path.write_text(json.dumps({"version": 1} | limits))
-    return path
 
 
 @pytest.mark.parametrize(
@@ -129,7 +122,7 @@ WITH_LOCAL_MEMORY = {
     "good_features": (pw.good_features, GREY),
     "track_points": (pw.track_points, GREY, GREY, POINTS),
     "match": (pw.match, DESCRIPTORS, DESCRIPTORS),
-    "surf": (pw.surf, GREY),
+    "surf": (lambda image: pw.surf(image), GREY),
     "hog_detect": (lambda image: pw.hog_detect(image, np.zeros(3781, np.float32)), GREY),
 }
 
@@ -144,7 +137,7 @@ def assert_local_bytes_are_the_drivers(plan):
         assert kernel.occupancy.local_bytes == wanted, kernel.schedule
 
 
-@pytest.mark.parametrize("name", WITH_LOCAL_MEMORY)
+@pytest.mark.parametrize("name", [case_of(name) for name in WITH_LOCAL_MEMORY])
 def test_local_bytes(name, opencl_device, monkeypatch):
     monkeypatch.setenv("PIXWELD_SCHEDULE", "gpu")
     function, *arguments = WITH_LOCAL_MEMORY[name]

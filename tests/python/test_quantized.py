@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from onnx import helper
 from onnx_graphs import load, make_model, noise, one_node, run_onnx_runtime
 from onnxruntime import quantization
-from support import assert_same, is_real_gpu, relative_error
+from support import assert_same, relative_error, use_tensor_cores
 
 import pixweld as pw
 
@@ -33,9 +33,8 @@ def precision(request: pytest.FixtureRequest, monkeypatch: pytest.MonkeyPatch) -
     """Runs the test on each family of templates."""
     device = "host" if request.param == "host" else request.getfixturevalue("opencl_device")
     monkeypatch.setenv("PIXWELD_DEVICE", device)
-    if request.param in ("gpu", "tensor cores") and not is_real_gpu(device):
-        monkeypatch.setenv("PIXWELD_SCHEDULE", "gpu")
-        monkeypatch.setenv("PIXWELD_MATRIX_UNITS", "emulated")
+    if request.param in ("gpu", "tensor cores"):
+        use_tensor_cores(device, monkeypatch)
     return "fp16" if request.param == "tensor cores" else "fp32"
 
 

@@ -10,7 +10,8 @@ import numpy as np
 import onnx
 import pytest
 from classifier_support import save_classifier
-from detector_support import random_image, save_yolo
+from detector_support import save_yolo
+from image_support import random_image
 from onnx import helper
 from onnx_graphs import noise
 
@@ -20,19 +21,23 @@ from pixweld import _core
 DATA = Path(__file__).parents[1] / "data"
 VERSION_1 = DATA / "pipeline_v1.onnx"
 OPERATORS = {info.name: info for info in _core.operators()}
-COLOR, GRAY, REALS = random_image(16, 16, 3), random_image(16, 16), np.abs(noise(4, 4)) + 1
+COLOR, GRAY, REALS = random_image((16, 16, 3)), random_image((16, 16)), np.abs(noise(4, 4)) + 1
 
 # Required arguments by their names, and then by operator where those don't suit.
 ARGUMENTS: dict[str, Any] = {
     **dict.fromkeys(["x", "x1", "x2"], REALS),
-    **{"image": COLOR, "other": COLOR[::-1], "y": random_image(12, 8), "arrays": [REALS, -REALS]},
+    **{"image": COLOR, "other": COLOR[::-1], "y": random_image((12, 8)), "arrays": [REALS, -REALS]},
     **{"width": 6, "height": 4, "size": 3, "k": 2, "start": 5, "stop": 9, "degrees": 90, "axis": 1},
     **{"alpha": 0.1, "beta": 0.7, "low": 40.0, "high": 90.0, "threshold": 99, "fill_value": 0.1},
     **{"sigma_color": 20.1, "sigma_space": 1.1, "mean": [1.0, 2.0, 3.0], "std": 3.3},
     **{"kernel": noise(3, 5), "kernel_x": [0.1, 0.7, 0.2], "kernel_y": [1 / 3] * 3},
     **{"shape": [1, 4, 4], "dtype": "int16", "indices": np.int64([2, 0]), "condition": REALS > 2},
-    **{"table": random_image(256), "boxes": np.float32([[1, 2, 9, 12]]), "map_x": noise(5, 5, 2)},
-    **{"matrices": np.float32([[1, 0.1, 0], [0, 1, 2]]), "frame": random_image(4, 8, 2)},
+    **{
+        "table": random_image((256,)),
+        "boxes": np.float32([[1, 2, 9, 12]]),
+        "map_x": noise(5, 5, 2),
+    },
+    **{"matrices": np.float32([[1, 0.1, 0], [0, 1, 2]]), "frame": random_image((4, 8, 2))},
 }
 GRAY_ONLY = ["adaptive_threshold", "canny", "clahe", "demosaic", "equalize", "harris", "histogram"]
 SPECIAL: dict[str, dict[str, Any]] = {
@@ -40,7 +45,7 @@ SPECIAL: dict[str, dict[str, Any]] = {
     "box_blur": {"size": 3},
     "clip": {"max": 2.1},
     "detect": {"layout": "yolov8"},
-    "from_yuv": {"u": random_image(6, 4), "v": random_image(6, 4)},
+    "from_yuv": {"u": random_image((6, 4)), "v": random_image((6, 4))},
     "gaussian_blur": {"sigma": 1.1},
     "hog": {"window_width": 16, "window_height": 16, "sigma": 3.1},
     "hog_detect": {"weights": noise(37), "min_score": -9, "group_threshold": 0, "padding_x": 8}
@@ -52,7 +57,7 @@ SPECIAL: dict[str, dict[str, Any]] = {
     "sobel": {"dy": 1},
     "split": {"sections": 2},
     "squeeze": {"x": REALS[None]},
-    "surf": {"image": random_image(40, 48), "threshold": 1.5, "descriptor_size": 128},
+    "surf": {"image": random_image((40, 48)), "threshold": 1.5, "descriptor_size": 128},
     "tonemap": {"image": REALS, "method": "reinhard", "exposure": 0.5},
     "track_points": {"previous": COLOR, "next": COLOR[::-1], "points": REALS[:, :2], "window": 5},
     "warp_perspective": {"matrices": np.eye(3, dtype="float32")},
@@ -129,7 +134,7 @@ def test_free_text_is_only_a_type_or_a_tasks_labels() -> None:
 
 def test_a_file_of_version_1_opens(device: str) -> None:
     """Its model is a MatMul with the weights below, and then a Relu."""
-    image = random_image(30, 44, 3)
+    image = random_image((30, 44, 3))
     result = pw.load(VERSION_1)(image, gain=0.25)
 
     gray = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)

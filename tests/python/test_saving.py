@@ -11,16 +11,17 @@ import numpy as np
 import onnx
 import pytest
 from classifier_support import CLASSES, imagenet_probabilities, save_classifier
-from cli_support import Shell
-from detector_support import random_image, save_yolo
+from cli_support import Shell, cpp_example
+from detector_support import save_yolo
+from image_support import random_image
 from onnx import helper, numpy_helper
 from onnx_graphs import make_model, noise, one_node, run_onnx_runtime
 from PIL import Image
 
 import pixweld as pw
 
-FRAME = random_image(24, 32, 3)
-OTHER = random_image(37, 21, 3)
+FRAME = random_image((24, 32, 3))
+OTHER = random_image((37, 21, 3))
 
 
 @pytest.fixture
@@ -69,9 +70,7 @@ def test_every_front_end_gives_the_same_bytes(
     shell("run", "in.png", "-e", "model(saved.onnx)", "-o", "chain.npy")
     assert_same(np.load(tmp_path / "chain.npy"), expected)
 
-    example = program.parent / "examples" / "run_saved"
-    if not example.parent.exists():
-        pytest.skip("this build has no C++ examples; they are built with the C++ tests")
+    example = cpp_example(program, "run_saved")
     subprocess.run([example, file, "in.png", "cpp.npy"], cwd=tmp_path, check=True)
     assert_same(np.load(tmp_path / "cpp.npy"), expected)
 
@@ -170,8 +169,8 @@ def test_sizes_are_open_unless_the_trace_used_them(
 
 
 def test_sizes_that_change_together(host: str, file: Path) -> None:
-    y, uv = random_image(12, 20), random_image(6, 10, 2)
-    loaded = reloaded(file, pw.from_nv12, random_image(8, 8), random_image(4, 4, 2))
+    y, uv = random_image((12, 20)), random_image((6, 10, 2))
+    loaded = reloaded(file, pw.from_nv12, random_image((8, 8)), random_image((4, 4, 2)))
     assert_same(loaded(y, uv), pw.from_nv12(y, uv))
     loaded = reloaded(file, lambda a, b: (a + b) / a.shape[1], FRAME, FRAME)
     with pytest.raises(pw.InputError, match="must have size 32 on axis 1"):

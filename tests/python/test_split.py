@@ -9,9 +9,8 @@ import pytest
 from cli_support import Shell
 from image_support import random_image
 from onnx import helper
-from support import assert_same, run_python
+from support import arrays, assert_same, run_python
 from test_bands import CASES as BAND_CASES
-from test_bands import arrays
 
 import pixweld as pw
 

@@ -1,13 +1,12 @@
 """SURF, against its definition in NumPy and against known changes of viewpoint."""
 
-import json
 import subprocess
 import sys
 
 import cv2
 import numpy as np
 import pytest
-from support import assert_clean_under_oclgrind, needs_surf
+from support import assert_clean_under_oclgrind, limits_file, needs_surf
 
 import pixweld as pw
 from bench import ROOT, surf_reference
@@ -156,9 +155,7 @@ def test_options_and_sizes_agree(schedule, options):
 
 
 def test_a_small_gpu_without_atomics_agrees(opencl_device, tmp_path):
-    limits = {"version": 1, "has_atomics": False, "local_memory_bytes": 1024, "max_group_size": 16}
-    file = tmp_path / "limits.json"
-    file.write_text(json.dumps(limits))
+    file = limits_file(tmp_path, has_atomics=False, local_memory_bytes=1024, max_group_size=16)
     options = {"threshold": 100.0, "max_keypoints": 6, "octaves": 2}
     find = pw.compile(lambda x: pw.surf(x, **options), device=opencl_device, limits=str(file))
     for image in blobs(56, 61), checkerboard(56, 61, 7):

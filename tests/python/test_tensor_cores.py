@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from support import assert_clean_under_oclgrind, is_real_gpu, relative_error
-from test_convolution import PROBLEMS, Network, single
+from convolution_support import PROBLEMS, Network, single
+from support import assert_clean_under_oclgrind, relative_error, use_tensor_cores
 from tuning_support import entry, this_device, write_table
 
 import pixweld as pw
@@ -14,16 +14,13 @@ ROUNDING = 1e-3
 
 @pytest.fixture(autouse=True)
 def tensor_cores(opencl_device, monkeypatch):
-    monkeypatch.setenv("PIXWELD_DEVICE", opencl_device)
-    if not is_real_gpu(opencl_device):
-        monkeypatch.setenv("PIXWELD_SCHEDULE", "gpu")
-        monkeypatch.setenv("PIXWELD_MATRIX_UNITS", "emulated")
+    use_tensor_cores(opencl_device, monkeypatch)
 
 
-def inverted_residual(stride, size=3):
+def inverted_residual(stride):
     network = Network(2, 16, 4, 5)
     x = network.node("Relu", network.conv("x", 16, 72))
-    x = network.conv(x, 72, 72, (size, size), 72, pads=[size // 2] * 4, strides=[stride] * 2)
+    x = network.conv(x, 72, 72, (3, 3), 72, pads=[1] * 4, strides=[stride] * 2)
     network.conv(network.node("Relu", x), 72, 24)
     return network
 

@@ -8,7 +8,7 @@ import onnx
 import pytest
 from onnx import helper
 from onnx_graphs import load, make_model, noise, one_node, run_onnx_runtime
-from support import assert_clean_under_oclgrind, is_real_gpu, relative_error
+from support import assert_clean_under_oclgrind, relative_error, use_tensor_cores
 
 import pixweld as pw
 
@@ -55,10 +55,7 @@ ROW_MODELS = {
 
 @pytest.fixture
 def gpu(opencl_device: str, monkeypatch: pytest.MonkeyPatch) -> None:
-    monkeypatch.setenv("PIXWELD_DEVICE", opencl_device)
-    if not is_real_gpu(opencl_device):
-        monkeypatch.setenv("PIXWELD_SCHEDULE", "gpu")
-        monkeypatch.setenv("PIXWELD_MATRIX_UNITS", "emulated")
+    use_tensor_cores(opencl_device, monkeypatch)
 
 
 @pytest.mark.parametrize("shape", [(2, 3, 197), (5, 49), (1, 1000)], ids=str)
