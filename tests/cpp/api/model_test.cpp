@@ -7,11 +7,11 @@ namespace pixweld::test {
 namespace {
 
 Model negation_from_memory() {
-  const std::string path = testing::TempDir() + "pixweld_negation.onnx";
+  const TemporaryFolder folder;
+  const std::string path = folder.path() / "model.onnx";
   write_model(path, "Neg");
   std::ifstream file(path, std::ios::binary);
   const std::string contents(std::istreambuf_iterator<char>(file), {});
-  EXPECT_EQ(std::remove(path.c_str()), 0);
   return Model(std::as_bytes(std::span(contents)), {.device = "host"});
 }
 

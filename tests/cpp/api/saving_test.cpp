@@ -31,7 +31,8 @@ TEST(Saving, KeepsNamesAndMetadata) {
 }
 
 TEST(Saving, HoldsItsModel) {
-  const std::string path = testing::TempDir() + "pixweld_saving.onnx";
+  const TemporaryFolder folder;
+  const std::string path = folder.path() / "model.onnx";
   write_model(path, "Neg");
   const Model model(path);
   compile([&](const Tensor& x) { return model(x + 1); }).save(path, {vector_of({0, 0, 0, 0})});

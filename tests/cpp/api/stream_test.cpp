@@ -51,7 +51,7 @@ TEST(Stream, AWaitCanBeInterrupted) {
 }
 
 TEST_P(Streams, LetTheProcessExitWithWorkQueued) {
-  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  use_fresh_processes();
   const auto leave = [] {
     Stream stream(scale(), {.depth = 4});
     for (int frame = 0; frame < 4; ++frame) stream.push({vector_of({1, 2}), 3.0});

@@ -1,7 +1,6 @@
 #include "io/file.hpp"
 
 #include <sys/resource.h>
-#include <unistd.h>
 
 #include <csignal>
 #include <filesystem>
@@ -15,14 +14,13 @@ namespace fs = std::filesystem;
 
 class Files : public testing::Test {
  protected:
-  void SetUp() override { fs::create_directories(folder_); }
-  void TearDown() override { fs::remove_all(folder_); }
-
-  [[nodiscard]] std::string path(const char* name) const { return folder_ / name; }
-  [[nodiscard]] auto count() const { return std::distance(fs::directory_iterator(folder_), {}); }
+  [[nodiscard]] std::string path(const char* name) const { return folder_.path() / name; }
+  [[nodiscard]] auto count() const {
+    return std::distance(fs::directory_iterator(folder_.path()), {});
+  }
 
  private:
-  fs::path folder_ = fs::temp_directory_path() / ("pixweld-io-" + std::to_string(getpid()));
+  test::TemporaryFolder folder_;
 };
 
 TEST_F(Files, AreReplacedWithTheirPermissionsAndNothingLeftOver) {

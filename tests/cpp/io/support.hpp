@@ -7,21 +7,14 @@
 #include <vector>
 
 #include "io/array.hpp"
+#include "opencl/checks.hpp"
 #include "pixweld/errors.hpp"
 
 namespace pixweld::io {
 
 /// Whether `work` throws an InputError that says `words`.
 inline testing::AssertionResult refuses(const std::function<void()>& work, std::string_view words) {
-  try {
-    work();
-  } catch (const InputError& error) {
-    if (std::string_view(error.what()).find(words) != std::string_view::npos) {
-      return testing::AssertionSuccess();
-    }
-    return testing::AssertionFailure() << "the message is: " << error.what();
-  }
-  return testing::AssertionFailure() << "nothing was refused";
+  return test::throws<InputError>(work, words);
 }
 
 template <typename T>

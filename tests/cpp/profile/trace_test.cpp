@@ -1,7 +1,5 @@
 // Traces and pages of recordings that no device makes on demand.
 
-#include <unistd.h>
-
 #include <filesystem>
 #include <nlohmann/json.hpp>
 #include <random>
@@ -20,12 +18,10 @@ using runtime::Activity;
 class Reports : public testing::Test {
  protected:
   void SetUp() override {
-    fs::create_directories(folder_);
     details_->recording.tracks = {{.device = &runtime::host_device(), .name = "queue 0"},
                                   {.name = "thread 1"}};
     details_->kernels.resize(1);
   }
-  void TearDown() override { fs::remove_all(folder_); }
 
   void add(Activity activity, double start, double end) {
     const bool is_kernel = activity == Activity::kKernel;
@@ -35,8 +31,8 @@ class Reports : public testing::Test {
   }
 
   std::string written(decltype(write_trace) write) {
-    write(folder_ / "report", profile_);
-    return io::read_file(folder_ / "report", 1 << 24);
+    write(folder_.path() / "report", profile_);
+    return io::read_file(folder_.path() / "report", 1 << 24);
   }
 
   std::vector<json> events(const char* phase) {
@@ -45,7 +41,7 @@ class Reports : public testing::Test {
     return all;
   }
 
-  fs::path folder_ = fs::temp_directory_path() / ("pixweld-reports-" + std::to_string(getpid()));
+  test::TemporaryFolder folder_;
   std::shared_ptr<Profile::Details> details_ = std::make_shared<Profile::Details>();
   Profile profile_{.kernels = {{.name = "pw_add", .ops = {"add"}, .launches = 2, .bytes = 600}},
                    .details = details_};
@@ -127,10 +123,11 @@ TEST_F(Reports, NoTextOfAnyFieldBecomesMarkup) {
 
 TEST_F(Reports, AFailureNamesItsCauseAndLeavesNoFile) {
   for (const auto write : {write_trace, write_html}) {
-    EXPECT_TRUE(io::refuses([&] { write(folder_ / "a", Profile{}); }, "has no recording"));
-    EXPECT_TRUE(io::refuses([&] { write(folder_ / "absent" / "a", profile_); }, "absent/a: "));
+    EXPECT_TRUE(io::refuses([&] { write(folder_.path() / "a", Profile{}); }, "has no recording"));
+    EXPECT_TRUE(
+        io::refuses([&] { write(folder_.path() / "absent" / "a", profile_); }, "absent/a: "));
   }
-  EXPECT_TRUE(fs::is_empty(folder_));
+  EXPECT_TRUE(fs::is_empty(folder_.path()));
 }
 
 }  // namespace
