@@ -1,4 +1,4 @@
-// The lowering in progress on this thread. Only this folder includes it.
+// The lowering in progress on this thread. Operators mostly need only graph/lowering.hpp.
 #pragma once
 
 #include <unordered_map>

@@ -109,10 +109,7 @@ Expr element(const Tensor& tensor, const ir::Indices& at) {
   if (node.kind == ir::NodeKind::kConstant && ir::product(node.shape) == 1) {
     return ir::constant(ir::Scalar::read(node.dtype, node.data->data()));
   }
-  if (node.kind == ir::NodeKind::kMap && node.value->variables.empty() &&
-      !node.value->reads_memory) {
-    return node.value;
-  }
+  if (node.kind == ir::NodeKind::kMap && ir::is_uniform(node.value)) return node.value;
   return lowering.graph.read(id, at);
 }
 

@@ -14,9 +14,7 @@ double own_cost(const Expr& expr) {
   const bool divides = expr->op == Op::kDiv || expr->op == Op::kMod || expr->op == Op::kSqrt;
   // Most arithmetic on coordinates leaves the inner loop, or folds into an address.
   if (!expr->reads_memory && !is_float(expr->dtype)) return divides ? 1 : 0.1;
-  if (expr->op == Op::kPow || expr->op == Op::kAtan2 ||
-      (is_unary(expr->op) && expr->op >= Op::kExp))
-    return 16;
+  if (is_transcendental(expr->op)) return 16;
   return divides ? 4 : 1;
 }
 

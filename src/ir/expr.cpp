@@ -210,7 +210,7 @@ Expr bit_cast(DType dtype, const Expr& a) {
 }
 
 Expr reduce(Op combine, const Expr& counter, const Expr& count, const Expr& term) {
-  expect(count->variables.empty() && !count->reads_memory, "a reduction's count is uniform");
+  expect(is_uniform(count), "a reduction's count is uniform");
   expect(term->dtype != DType::kFloat16 && term->dtype != DType::kBool, "terms are wide enough");
   if (counter->op != Op::kIndex) {
     return select(count > 0, term, constant(neutral(combine, term->dtype)));

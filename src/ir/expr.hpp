@@ -126,6 +126,8 @@ inline Expr clamp(const Expr& a, const Expr& low, const Expr& high) {
 /// The value of an integer or bool constant.
 std::optional<std::int64_t> as_integer(const Expr& expr);
 bool depends_on(const Expr& expr, int variable);
+/// Whether it depends on constants and parameters alone, so that the host works it out.
+inline bool is_uniform(const Expr& expr) { return expr->variables.empty() && !expr->reads_memory; }
 /// Every value of the type.
 Interval full_range(DType dtype);
 

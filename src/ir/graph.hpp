@@ -15,6 +15,11 @@ namespace pixweld::ir {
 /// Variables below this are coordinates; reductions count with the ones from here up.
 inline constexpr int kMaxRank = 32;
 
+/// Whether it depends on the counter of a reduction around it.
+inline bool is_in_loop(const Expr& expr) {
+  return !expr->variables.empty() && expr->variables.back() >= kMaxRank;
+}
+
 /// Named integers: a Kernel's problem, or a template's tunables.
 using Attributes = std::map<std::string, std::int64_t>;
 
@@ -203,6 +208,5 @@ std::vector<int> sources(const Node& node);
 std::vector<int> step_sources(const Graph& graph, int id);
 /// The live nodes, each after its sources.
 std::vector<int> live_nodes(const Graph& graph);
-std::string to_string(const Graph& graph);
 
 }  // namespace pixweld::ir

@@ -64,8 +64,7 @@ int arithmetic_instructions(const Expr& expr) {
 }  // namespace
 
 int own_instructions(const Expr& expr, const Lanes& lanes) {
-  // The host works out what depends on parameters alone.
-  if (expr->operands.empty() || (expr->variables.empty() && !expr->reads_memory)) return 0;
+  if (expr->operands.empty() || is_uniform(expr)) return 0;
   const int count = depends_on(expr, lanes.variable) ? lanes.count : 1;
   switch (expr->op) {
     case Op::kLoad:
@@ -107,16 +106,11 @@ Expr store_cost(const Expr& position, const Expr& value) {
 }
 
 FlatMap flat_map(const Graph& graph, const Node& node) {
-  const std::vector<int> order = memory_order(node);
-  Extents sizes;
-  for (const int axis : order) sizes.push_back(node.shape[static_cast<std::size_t>(axis)]);
+  Extents sizes = to_memory_order(node, node.shape);
   const Expr count = product(sizes);
   // An empty Map launches nothing, so no divisor is 0.
   for (Expr& size : sizes) size = max(size, 1);
-  const Indices loops = unflatten(index(0, count), sizes);
-  Indices at(order.size());
-  for (std::size_t loop = 0; loop < order.size(); ++loop)
-    at[static_cast<std::size_t>(order[loop])] = loops[loop];
+  const Indices at = from_memory_order(node, unflatten(index(0, count), sizes));
   return {.extents = {count},
           .value = place_loads(graph, substitute(node.value, at)),
           .position = node.home ? position(node, at) : index(0, count)};

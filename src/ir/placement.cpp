@@ -6,15 +6,6 @@
 #include "ir/rewrite.hpp"
 
 namespace pixweld::ir {
-namespace {
-
-std::vector<Expr> in_order(const std::vector<Expr>& items, const std::vector<int>& order) {
-  std::vector<Expr> result;
-  for (const int axis : order) result.push_back(items[static_cast<std::size_t>(axis)]);
-  return result;
-}
-
-}  // namespace
 
 std::vector<int> memory_order(const Node& node) {
   if (!node.layout.empty()) return node.layout;
@@ -23,10 +14,24 @@ std::vector<int> memory_order(const Node& node) {
   return order;
 }
 
+std::vector<Expr> to_memory_order(const Node& node, const std::vector<Expr>& by_axis) {
+  std::vector<Expr> result;
+  for (const int axis : memory_order(node))
+    result.push_back(by_axis[static_cast<std::size_t>(axis)]);
+  return result;
+}
+
+Indices from_memory_order(const Node& node, const Indices& loops) {
+  const std::vector<int> order = memory_order(node);
+  Indices at(order.size());
+  for (std::size_t loop = 0; loop < order.size(); ++loop)
+    at[static_cast<std::size_t>(order[loop])] = loops[loop];
+  return at;
+}
+
 Expr position(const Node& node, const Indices& at) {
   if (node.home) return substitute(node.home->position, at);
-  const std::vector<int> order = memory_order(node);
-  return flatten(in_order(at, order), in_order(node.shape, order));
+  return flatten(to_memory_order(node, at), to_memory_order(node, node.shape));
 }
 
 Expr buffer_elements(const Node& node) {
@@ -58,12 +63,8 @@ FlatMap place(const Graph& graph, int id) {
             .buffer = id,
             .position = position(node, node.kernel.destination)};
   }
-  const std::vector<int> order = memory_order(node);
-  const Extents extents = in_order(node.shape, order);
-  const Indices loops = indices(extents);
-  Indices at(order.size());
-  for (std::size_t loop = 0; loop < order.size(); ++loop)
-    at[static_cast<std::size_t>(order[loop])] = loops[loop];
+  const Extents extents = to_memory_order(node, node.shape);
+  const Indices at = from_memory_order(node, indices(extents));
   return {.extents = extents,
           .value = place_loads(graph, substitute(node.value, at)),
           .buffer = id,

@@ -9,6 +9,9 @@ namespace pixweld::ir {
 
 /// The node's axes from outermost to innermost in memory.
 std::vector<int> memory_order(const Node& node);
+/// Sizes or coordinates put into that order, and back.
+std::vector<Expr> to_memory_order(const Node& node, const std::vector<Expr>& by_axis);
+Indices from_memory_order(const Node& node, const Indices& loops);
 /// Where an element lies in the node's buffer, in elements.
 Expr position(const Node& node, const Indices& at);
 /// The size of the node's buffer: in elements, and in bytes as int64.

@@ -74,8 +74,7 @@ class Evaluator {
       }
       return total;
     }
-    expect(expr->op == Op::kCast || expr->op == Op::kSaturate || expr->op == Op::kBitCast,
-           "there are no variables or loads");
+    expect(is_conversion(expr->op), "there are no variables or loads");
     return convert(expr->op, expr->dtype, operand(0));
   }
 

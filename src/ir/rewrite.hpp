@@ -15,6 +15,7 @@ void visit(const Expr& expr, const std::function<void(const Expr&)>& visitor);
 void visit(const std::vector<Expr>& exprs, const std::function<void(const Expr&)>& visitor);
 /// The distinct subexpressions with this opcode, operands first.
 std::vector<Expr> find_all(const Expr& expr, Op op);
+inline bool has_reduction(const Expr& expr) { return !find_all(expr, Op::kReduce).empty(); }
 
 /// Rebuilds from the leaves up, passing each kIndex, kParameter, kResult or kLoad (whichever `op`
 /// is) through `replace`. What `replace` gives is not visited again.

@@ -56,7 +56,7 @@ enum class Op : std::uint8_t {
   kCast,
   /// To an integer type, saturating. A float rounds half to even, with NaN as 0.
   kSaturate,
-  /// The same bits, as another type of the same size.
+  /// The same bits, between float32 and a 32-bit integer.
   kBitCast,
   /// (counter, count, term): combines the terms for counters 0 to count - 1, in any order.
   kReduce,
@@ -65,6 +65,10 @@ enum class Op : std::uint8_t {
 constexpr bool is_comparison(Op op) { return op >= Op::kEqual && op <= Op::kLessEqual; }
 constexpr bool is_binary(Op op) { return op >= Op::kAdd && op <= Op::kLessEqual; }
 constexpr bool is_unary(Op op) { return op >= Op::kAbs && op <= Op::kErf; }
+constexpr bool is_conversion(Op op) { return op >= Op::kCast && op <= Op::kBitCast; }
+constexpr bool is_transcendental(Op op) {
+  return op == Op::kPow || op == Op::kAtan2 || (op >= Op::kExp && op <= Op::kErf);
+}
 std::string_view op_name(Op op);
 
 /// One value. Floats use `real`, rounded to their type. Integers and bool use `integer`, which
@@ -84,7 +88,7 @@ struct Scalar {
 
 Scalar apply(Op op, const Scalar& a);
 Scalar apply(Op op, const Scalar& a, const Scalar& b);
-/// `op` is kCast or kSaturate.
+/// `op` is a conversion.
 Scalar convert(Op op, DType dtype, const Scalar& a);
 /// The type's extremes: infinities for floats.
 Scalar lowest(DType dtype);

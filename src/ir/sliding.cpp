@@ -45,7 +45,7 @@ std::optional<Window> find_window(const Expr& value) {
   if (sums.size() != 1) return std::nullopt;
   const Expr& outer = sums[0];
   const Expr& inner = outer->operands[2];
-  if (outer->variables.empty() || outer->variables.back() >= kMaxRank) return std::nullopt;
+  if (outer->variables.empty() || is_in_loop(outer)) return std::nullopt;
 
   Expr term = inner->operands[2];
   const std::optional<int> y = absorb(term, outer->operands[0]);

@@ -19,8 +19,8 @@ std::optional<Within> as_within(const Expr& expr) {
     return std::nullopt;
   const Expr& position = expr->operands[0]->operands[0];
   const Expr length = cast(DType::kInt32, expr->operands[1]);
-  const bool uniform = length->variables.empty() && !length->reads_memory && length->range.low >= 0;
-  if (position->dtype != DType::kInt32 || position->reads_memory || !uniform) return std::nullopt;
+  const bool is_size = is_uniform(length) && length->range.low >= 0;
+  if (position->dtype != DType::kInt32 || position->reads_memory || !is_size) return std::nullopt;
   return Within{position, length};
 }
 

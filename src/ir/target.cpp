@@ -11,7 +11,7 @@ bool can_compute(const Target& target, const Expr& expr) {
   };
   bool able = has_type(expr->dtype);
   visit(expr, [&](const Expr& part) {
-    if (part->variables.empty() && !part->reads_memory) return;
+    if (is_uniform(part)) return;
     able = able && has_type(part->dtype);
     for (const Expr& operand : part->operands) able = able && has_type(operand->dtype);
   });

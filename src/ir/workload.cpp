@@ -110,14 +110,12 @@ double bytes_read(const Workload& workload, Parameters parameters) {
   return bytes;
 }
 
-bool is_conversion(Op op) { return op == Op::kCast || op == Op::kSaturate || op == Op::kBitCast; }
-
 /// About how many additions an operation is worth.
 double effort_of(const Expr& expr) {
   const Op op = expr->op;
   if (op == Op::kBitCast) return 0;
   if (is_conversion(op)) return is_float(expr->dtype) != is_float(expr->operands[0]->dtype) ? 1 : 0;
-  if (op == Op::kPow || op == Op::kAtan2 || (is_unary(op) && op >= Op::kExp)) return 16;
+  if (is_transcendental(op)) return 16;
   if (op == Op::kDiv || op == Op::kMod) return as_integer(expr->operands[1]) ? 2 : 8;
   return op == Op::kSqrt ? 8 : 1;
 }
