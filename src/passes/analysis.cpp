@@ -19,6 +19,13 @@ NodeTable<std::set<int>> find_readers(const ir::Graph& graph) {
   return readers;
 }
 
+void inherit_sources(const ir::Graph& graph, int id, int heir, NodeTable<std::set<int>>& readers) {
+  for (const int source : ir::sources(graph[id])) {
+    readers[source].erase(id);
+    readers[source].insert(heir);
+  }
+}
+
 NodeTable<bool> find_constants(const ir::Graph& graph) {
   NodeTable<bool> constant(graph);
   for (const int id : ir::live_nodes(graph)) {
@@ -48,10 +55,14 @@ bool reads_pointwise(const ir::Graph& graph, int reader, int source) {
   });
 }
 
+bool loads_from(const Expr& expr, int source) {
+  return std::ranges::any_of(ir::find_all(expr, Op::kLoad),
+                             [&](const Expr& load) { return load->id == source; });
+}
+
 bool has_operand_from(const ir::Node& node, int source) {
   return std::ranges::any_of(node.kernel.operands, [&](const ir::Operand& operand) {
-    return std::ranges::any_of(ir::find_all(operand.value, Op::kLoad),
-                               [&](const Expr& load) { return load->id == source; });
+    return loads_from(operand.value, source);
   });
 }
 
@@ -81,12 +92,9 @@ bool fits_buffer(std::int64_t elements, DType dtype, const ir::Target& target) {
 }
 
 Stop overflow(const Expr& expr, int max_size) {
-  // With a Kernel's operands and some scalars, this fits the 256 bytes of OpenCL's embedded
-  // profile.
-  constexpr std::size_t kMaxBuffers = 20;
   std::set<int> buffers;
   for (const Expr& load : ir::find_all(expr, Op::kLoad)) buffers.insert(load->id);
-  if (buffers.size() > kMaxBuffers) return kHasTooManyBuffers;
+  if (buffers.size() > kMaxFusedBuffers) return kHasTooManyBuffers;
   if (ir::code_size(expr) > max_size) return "the fused code would be too long";
   return std::nullopt;
 }
@@ -95,6 +103,14 @@ Expr with_inlined(const ir::Graph& graph, const Expr& expr, int source) {
   return ir::rewrite(expr, Op::kLoad, [&](const Expr& load) {
     return load->id == source ? ir::substitute(graph[source].value, load->operands) : load;
   });
+}
+
+void widen_loads(ir::Graph& graph, int id, DType declared, const std::set<int>& readers) {
+  for (const int reader : readers) {
+    ir::rewrite_loads(graph[reader], [&](const Expr& load) {
+      return load->id == id ? ir::cast(declared, graph.read(id, load->operands)) : load;
+    });
+  }
 }
 
 void merge_origins(ir::Node& node, const ir::Node& other) {

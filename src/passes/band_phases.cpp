@@ -28,7 +28,7 @@ bool is_histogram(const ir::Node& node) {
 
 bool reduces(const ir::Node& node) {
   return node.kind == ir::NodeKind::kKernel ||
-         (node.kind == ir::NodeKind::kMap && !ir::find_all(node.value, ir::Op::kReduce).empty());
+         (node.kind == ir::NodeKind::kMap && ir::has_reduction(node.value));
 }
 
 std::int64_t elements(const ir::Node& node, std::span<const ir::Scalar> parameters = {}) {

@@ -4,7 +4,6 @@
 
 #include "ir/rewrite.hpp"
 #include "kernels/convolution_setup.hpp"
-
 #include "passes/analysis.hpp"
 #include "passes/passes.hpp"
 

@@ -37,8 +37,7 @@ void fuse_into_depthwise(ir::Graph& graph, const ir::Target& target, bool may_pa
     const int first = input.value->id;
     if (graph.is_output(first) || readers[first].size() != 1 || !feeds_plainly(graph[first], input))
       continue;
-    const auto reads_first = [&](const ir::Expr& load) { return load->id == first; };
-    if (std::ranges::any_of(ir::find_all(graph[id].value, ir::Op::kLoad), reads_first)) continue;
+    if (loads_from(graph[id].value, first)) continue;
     const Convolution problem = Convolution::from(graph[first].kernel.attributes);
     const Convolution second = Convolution::from(graph[id].kernel.attributes);
     if (!second.depthwise()) continue;

@@ -97,7 +97,7 @@ Stop unfit_for_operand(const ir::Graph& graph, const ir::Kernel& kernel, const i
   if (operand.access.raw && !suits_raw_access(graph, operand, element))
     return kernel.raw ? read_by_kernel(kernel) : kTakesRawMemory;
   // A template has far fewer threads for a reduction, such as a global pool, than a Map has.
-  if (gpu && !ir::find_all(element, ir::Op::kReduce).empty())
+  if (gpu && ir::has_reduction(element))
     return "it is a reduction, for which its reader has too few work-items";
   if (!operand.access.raw) {
     if (Stop stop = unfit_for_load_function(graph, operand, element);

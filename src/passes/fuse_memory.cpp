@@ -4,7 +4,6 @@
 // whom. A part that can't lie where it is wanted, because it lies elsewhere, is copied there.
 #include <algorithm>
 #include <map>
-#include <numeric>
 
 #include "ir/cost.hpp"
 #include "ir/placement.hpp"

@@ -16,13 +16,12 @@ constexpr int kMaxSize = 300;
 // What lies between the reductions is computed again for each of them.
 constexpr double kMostRepeatedWork = 100;
 
-bool has_reduction(const ir::Expr& expr) { return !ir::find_all(expr, ir::Op::kReduce).empty(); }
-
 /// Substitutes Map `source` into Map `root`, if that leaves it with rows.
 bool absorb(ir::Graph& graph, int root, int source, const Stop& ban) {
   const ir::Expr before = graph[root].value;
   const ir::Expr& added = graph[source].value;
-  if (!has_reduction(added) && (!has_reduction(before) || ir::work(added) > kMostRepeatedWork))
+  if (!ir::has_reduction(added) &&
+      (!ir::has_reduction(before) || ir::work(added) > kMostRepeatedWork))
     return false;
   graph[root].value = with_inlined(graph, before, source);
   const bool has_rows = ir::as_rows(ir::place(graph, root)).has_value();
@@ -54,10 +53,7 @@ void fuse_rows(ir::Graph& graph, const ir::Target& target, const Stop& ban) {
     if (readers[id].size() != 1 || graph.is_output(id) || graph[id].home) continue;
     const int root = *readers[id].begin();
     if (!is_launched_map(id) || !is_launched_map(root) || !absorb(graph, root, id, ban)) continue;
-    for (const int source : ir::sources(graph[id])) {
-      readers[source].erase(id);
-      readers[source].insert(root);
-    }
+    inherit_sources(graph, id, root, readers);
   }
 }
 

@@ -1,7 +1,6 @@
 // The sum of two 1x1 convolutions, as where a residual block changes its width or stride, is one
 // convolution over the channels of both inputs.
 #include <algorithm>
-#include <numeric>
 
 #include "ir/rewrite.hpp"
 #include "kernels/convolution_setup.hpp"

@@ -142,7 +142,7 @@ void fuse(ir::Graph& graph, const std::vector<Sibling>& row, const ir::Target& t
                    target))
     return;
   const Expr store = joint_store(graph, row, problem.filters);
-  if (!fits_kernel(store, kMaxStoreSize)) return;
+  if (overflow(store, kMaxStoreSize)) return;
 
   ir::Kernel kernel = problem.kernel();
   kernel.operands[kernels::kInput] = graph[row[0].id].kernel.operands[kernels::kInput];

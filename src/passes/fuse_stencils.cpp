@@ -112,8 +112,8 @@ class StencilFuser {
   }
 
   [[nodiscard]] bool fits_arguments(int id, int root) const {
-    constexpr std::size_t kMaxBuffers = 20;
-    return ir::step_sources(graph_, root).size() + ir::sources(graph_[id]).size() <= kMaxBuffers;
+    return ir::step_sources(graph_, root).size() + ir::sources(graph_[id]).size() <=
+           kMaxFusedBuffers;
   }
 
   Stop substitute(int id, int root, const ir::ImageAxes& axes) {
@@ -143,10 +143,7 @@ class StencilFuser {
     reader.value = fused;
     ++graph_.applied["inline_stencils"];
     merge_origins(graph_[root], node);
-    for (const int source : ir::sources(node)) {
-      readers_[source].erase(id);
-      readers_[source].insert(reader_id);
-    }
+    inherit_sources(graph_, id, reader_id, readers_);
     return std::nullopt;
   }
 
@@ -191,11 +188,7 @@ class StencilFuser {
     node.layout.clear();
     node.value = value;
     merge_origins(root, node);
-    for (const int reader : readers_[id]) {
-      ir::rewrite_loads(graph_[reader], [&](const Expr& load) {
-        return load->id == id ? ir::cast(declared, graph_.read(id, load->operands)) : load;
-      });
-    }
+    widen_loads(graph_, id, declared, readers_[id]);
     return std::nullopt;
   }
 

@@ -17,10 +17,8 @@ constexpr int kMaxStoreSize = 100;
 
 /// For a Map that doesn't read node `id` just at its own coordinates.
 const char* read_elsewhere(const ir::Node& reader, int id) {
-  const auto is_in_loop = [&](const Expr& load) {
-    return load->id == id && !load->variables.empty() && load->variables.back() >= ir::kMaxRank;
-  };
-  if (std::ranges::any_of(ir::find_all(reader.value, ir::Op::kLoad), is_in_loop))
+  const auto is_combined = [&](const Expr& load) { return load->id == id && ir::is_in_loop(load); };
+  if (std::ranges::any_of(ir::find_all(reader.value, ir::Op::kLoad), is_combined))
     return "a reduction or a window combines many of its elements";
   if (as_concatenation(reader)) return "its reader is a concatenation";
   return "its reader is not elementwise: it gathers, repeats or skips elements";
@@ -74,10 +72,7 @@ void fuse_stores(ir::Graph& graph, const ir::Target& target, const Stop& ban) {
       continue;
     }
     const int reader = *readers[id].begin();
-    for (const int source : ir::sources(graph[id])) {
-      readers[source].erase(id);
-      readers[source].insert(reader);
-    }
+    inherit_sources(graph, id, reader, readers);
     graph[reader] = std::move(fused);
     ++graph.applied["fuse_stores"];
   }

@@ -1,6 +1,5 @@
 // Fusion among Maps, which is substitution.
 #include <algorithm>
-#include <ranges>
 
 #include "base/check.hpp"
 #include "ir/cost.hpp"
@@ -42,7 +41,7 @@ bool samples_cheap_pixels(const ir::Graph& graph, const ir::Node& reader, int id
   const ir::Node& node = graph[id];
   if (node.dtype != DType::kUint8 || !ir::image_axes(node.shape) ||
       reader.kind != ir::NodeKind::kMap || ir::work(node.value) > kCheapWork ||
-      !ir::find_all(reader.value, ir::Op::kReduce).empty() || ir::stencil_read(graph, reader, id))
+      ir::has_reduction(reader.value) || ir::stencil_read(graph, reader, id))
     return false;
   return std::ranges::count_if(ir::find_all(reader.value, ir::Op::kLoad),
                                [&](const Expr& load) { return load->id == id; }) <= kFewPixels;
@@ -53,7 +52,7 @@ bool samples_cheap_pixels(const ir::Graph& graph, const ir::Node& reader, int id
 bool loses_threads(const ir::Node& node, const ir::Node& reader) {
   constexpr double kManyThreads = 65536;
   return evaluations(reader) < std::min(evaluations(node), kManyThreads) &&
-         !ir::find_all(node.value, ir::Op::kReduce).empty() &&
+         ir::has_reduction(node.value) &&
          ir::work(node.value) * evaluations(node) > 4 * kLaunchCost;
 }
 

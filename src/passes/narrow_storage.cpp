@@ -75,11 +75,7 @@ void narrow(ir::Graph& graph, int id, const std::set<int>& readers) {
   ir::Node& node = graph[id];
   node.dtype = DType::kFloat16;
   if (node.value.defined()) node.value = ir::cast(node.dtype, node.value);
-  for (const int reader : readers) {
-    ir::rewrite_loads(graph[reader], [&](const ir::Expr& load) {
-      return load->id == id ? ir::cast(DType::kFloat32, graph.read(id, load->operands)) : load;
-    });
-  }
+  widen_loads(graph, id, DType::kFloat32, readers);
 }
 
 }  // namespace

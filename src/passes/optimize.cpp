@@ -3,8 +3,6 @@
 #include <algorithm>
 
 #include "passes/passes.hpp"
-#include "passes/round_portably.hpp"
-#include "passes/separate_windows.hpp"
 #include "passes/short_kernels.hpp"
 
 namespace pixweld::passes {

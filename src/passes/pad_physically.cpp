@@ -6,7 +6,6 @@
 
 #include "ir/cost.hpp"
 #include "ir/placement.hpp"
-#include "ir/rewrite.hpp"
 #include "kernels/cpu_tiles.hpp"
 #include "passes/analysis.hpp"
 #include "passes/passes.hpp"
@@ -34,10 +33,7 @@ std::optional<int> own_producer(const ir::Graph& graph, int id,
                       node.shape == input.shape &&
                       input.value->operands == ir::indices(input.shape) &&
                       readers[source].size() == 1 && !graph.is_output(source);
-  const auto loads_it = [&](const ir::Expr& expr) {
-    return std::ranges::any_of(ir::find_all(expr, ir::Op::kLoad),
-                               [&](const ir::Expr& load) { return load->id == source; });
-  };
+  const auto loads_it = [&](const ir::Expr& expr) { return loads_from(expr, source); };
   if (!is_own || std::ranges::count_if(ir::expressions(graph[id]), loads_it) != 1)
     return std::nullopt;
   return source;

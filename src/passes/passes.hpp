@@ -1,4 +1,4 @@
-// The passes, one to a file. optimize.cpp gives their order. A pass with a `ban` changes nothing,
+// The passes on the graph. optimize.cpp gives their order. A pass with a `ban` changes nothing,
 // but gives that as the reason for what it would have fused.
 #pragma once
 
@@ -11,6 +11,9 @@ namespace pixweld::passes {
 
 /// Makes each output a Map or Kernel of its own, so that each has a buffer and a step.
 void separate_outputs(ir::Graph& graph);
+/// For a device whose floats round toward zero, or whose division is inexact: spells out rounding
+/// to nearest wherever it decides an integer. The result is right in either rounding mode.
+void round_portably(ir::Graph& graph, const ir::Target& target);
 /// Joins elementwise Maps, so that x * sigmoid(x) is one reader of x.
 void merge_pointwise(ir::Graph& graph, const ir::Target& target);
 /// Moves the elementwise Maps and rearrangements that follow a Kernel into its store.
@@ -55,6 +58,8 @@ void fuse_rows(ir::Graph& graph, const ir::Target& target, const Stop& ban);
 void fuse_loads(ir::Graph& graph, const ir::Target& target, const Stop& ban);
 /// Copies any raw operand that is not yet a view of the kind that its template needs.
 void copy_raw_operands(ir::Graph& graph);
+/// Sums a window's columns in a Map of their own, unless it `may_slide` and can on this target.
+void separate_windows(ir::Graph& graph, const ir::Target& target, bool may_slide);
 /// Stores weights and activations as float16 where a template reads them through a function.
 void narrow_storage(ir::Graph& graph);
 /// Computes the Maps that depend on constants alone.

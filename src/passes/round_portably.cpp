@@ -1,7 +1,5 @@
 // Each sum and product is computed with its exact error, which says whether the nearest float is
 // the one that the device gave or the next one from zero.
-#include "passes/round_portably.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <unordered_map>
@@ -9,6 +7,7 @@
 #include "ir/cost.hpp"
 #include "ir/rewrite.hpp"
 #include "passes/analysis.hpp"
+#include "passes/passes.hpp"
 
 namespace pixweld::passes {
 namespace {
@@ -89,8 +88,8 @@ class PortableRewriter {
       std::vector<Expr> operands;
       for (const Expr& operand : part->operands) operands.push_back(done.at(operand));
       const Expr rebuilt = ir::with_operands(part, std::move(operands));
-      const bool on_host = rebuilt->variables.empty() && !rebuilt->reads_memory;
-      done[part] = on_host || rebuilt->operands.empty() ? rebuilt : portable(rebuilt);
+      done[part] =
+          ir::is_uniform(rebuilt) || rebuilt->operands.empty() ? rebuilt : portable(rebuilt);
     });
     return done.at(expr);
   }

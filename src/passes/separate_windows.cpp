@@ -1,9 +1,9 @@
 // A window that can't slide would cost its whole area for each pixel. A Map of its columns' sums
 // brings that down to its height and its width.
-#include "passes/separate_windows.hpp"
 #include "ir/placement.hpp"
 #include "ir/rewrite.hpp"
 #include "ir/sliding.hpp"
+#include "passes/passes.hpp"
 
 namespace pixweld::passes {
 

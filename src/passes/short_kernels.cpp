@@ -20,14 +20,11 @@ int count_arguments(const Expr& value) {
   constexpr int kOwnArguments = 4;
   std::set<int> buffers;
   std::unordered_set<Expr> scalars;
-  const auto is_uniform = [](const Expr& part) {
-    return part->variables.empty() && !part->reads_memory;
-  };
   ir::visit(value, [&](const Expr& part) {
     if (part->op == ir::Op::kLoad) buffers.insert(part->id);
-    if (is_uniform(part)) return;
+    if (ir::is_uniform(part)) return;
     for (const Expr& operand : part->operands) {
-      if (is_uniform(operand) && operand->op != ir::Op::kConstant) scalars.insert(operand);
+      if (ir::is_uniform(operand) && operand->op != ir::Op::kConstant) scalars.insert(operand);
     }
   });
   return kOwnArguments + static_cast<int>(buffers.size() + scalars.size());
@@ -77,8 +74,7 @@ std::optional<ir::Node> longest_piece(const ir::Graph& graph, const ir::Node& no
     const int length = has_long_operand ? 0 : ir::count_instructions({part});
     if (has_long_operand || length > target.max_instructions) {
       too_long.insert(part);
-    } else if (length >= kShortestPiece && part->op != ir::Op::kLoad &&
-               (part->variables.empty() || part->variables.back() < ir::kMaxRank)) {
+    } else if (length >= kShortestPiece && part->op != ir::Op::kLoad && !ir::is_in_loop(part)) {
       parts.emplace_back(length, part);
     }
   });

@@ -45,8 +45,7 @@ std::map<int, bool> find_uniform_reads(const ir::Graph& graph, int id) {
     for (const Expr& load : ir::find_all(graph[member].value, ir::Op::kLoad)) {
       if (graph[load->id].kind != ir::NodeKind::kConstant) continue;
       bool& all = reads.try_emplace(load->id, true).first->second;
-      const bool in_loop = !load->variables.empty() && load->variables.back() >= ir::kMaxRank;
-      all = all && in_loop && std::ranges::includes(uniform, load->variables);
+      all = all && ir::is_in_loop(load) && std::ranges::includes(uniform, load->variables);
     }
   }
   return reads;
