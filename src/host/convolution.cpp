@@ -83,14 +83,6 @@ ir::FlatMap store_from_tiles(const ir::FlatMap& store, const Convolution& proble
           .position = ir::substitute(store.position, at)};
 }
 
-int unused_buffer(const ir::FlatMap& map) {
-  int last = map.buffer;
-  for (const ir::Expr& expr : {map.value, map.position}) {
-    for (const ir::Expr& load : ir::find_all(expr, ir::Op::kLoad)) last = std::max(last, load->id);
-  }
-  return last + 1;
-}
-
 /// The stride of these axes taken as one, if they have one.
 std::optional<std::int64_t> joint_stride(const Shape& sizes, const Shape& strides) {
   std::optional<std::int64_t> stride;

@@ -3,7 +3,6 @@
 
 #include "host/interpreter.hpp"
 #include "host/routines.hpp"
-#include "host/sliding.hpp"
 #include "host/thread_pool.hpp"
 #include "ir/rewrite.hpp"
 
@@ -17,11 +16,8 @@ constexpr std::int64_t kTasksPerThread = 8;
 
 class MapRoutine final : public Routine {
  public:
-  MapRoutine(const ir::FlatMap& map, const InstructionSet& set) : extents_(map.extents) {
-    Shape sizes;
-    for (const ir::Expr& extent : extents_) sizes.push_back(typical_size(extent));
-    program_ = schedule(map, sizes, set);
-  }
+  MapRoutine(const ir::FlatMap& map, const InstructionSet& set)
+      : extents_(map.extents), program_(schedule(map, typical_sizes(map.extents), set)) {}
 
   void run(std::span<std::byte* const> buffers,
            std::span<const ir::Scalar> parameters) const override {

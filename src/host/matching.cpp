@@ -5,9 +5,9 @@
 #include <array>
 #include <limits>
 
-#include "host/each_task.hpp"
 #include "host/raw_call.hpp"
 #include "host/routines.hpp"
+#include "host/thread_pool.hpp"
 
 namespace pixweld::host {
 namespace {

@@ -116,6 +116,9 @@ struct Program {
 
 /// A size to plan for, when the real one comes at run time.
 std::int64_t typical_size(const ir::Expr& extent);
+Shape typical_sizes(const ir::Extents& extents);
+/// The first number after all the buffers that the Map names.
+int unused_buffer(const ir::FlatMap& map);
 
 /// Joins neighbouring axes wherever every expression treats them as one, and drops axes of size 1.
 ir::FlatMap merge_axes(const ir::FlatMap& map);

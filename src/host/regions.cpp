@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "host/raw_call.hpp"
 #include "host/routines.hpp"
 #include "host/thread_pool.hpp"
-#include "ir/rewrite.hpp"
 
 namespace pixweld::host {
 namespace {
@@ -31,7 +31,7 @@ struct Sample {
 };
 
 template <typename T>
-struct Plane {
+struct ChannelPlane {
   [[nodiscard]] T combine(T a, T b) const {
     return pooling == RegionPooling::kSum ? a + b : std::fmax(a, b);
   }
@@ -65,51 +65,32 @@ struct Plane {
 };
 
 template <typename T>
-class RegionRoutine final : public Routine {
- public:
-  explicit RegionRoutine(ir::HostKernel kernel) : kernel_(std::move(kernel)) {}
+void pool_regions(const RawCall& call) {
+  const auto* images = call.operand<std::int32_t>(1);
+  const std::int64_t rows = call.attribute("rows");
+  const std::int64_t columns = call.attribute("columns");
+  const int channels = call.size("channels");
+  const std::int64_t height = call.size("height");
+  const std::int64_t width = call.size("width");
+  const auto pooling = static_cast<RegionPooling>(call.attribute("pooling"));
 
-  void run(std::span<std::byte* const> buffers,
-           std::span<const ir::Scalar> parameters) const override {
-    const auto size = [&](const char* name) {
-      return ir::evaluate(kernel_.sizes.at(name), parameters).integer;
-    };
-    const auto buffer = [&](int id) { return buffers[static_cast<std::size_t>(id)]; };
-    const auto* input = reinterpret_cast<const T*>(buffer(kernel_.operands[0].buffer));
-    const auto* images = reinterpret_cast<const std::int32_t*>(buffer(kernel_.operands[1].buffer));
-    const auto* spans = reinterpret_cast<const T*>(buffer(kernel_.operands[2].buffer));
-    auto* results = reinterpret_cast<T*>(buffer(kernel_.store.buffer));
-    const std::int64_t rows = kernel_.attributes.at("rows");
-    const std::int64_t columns = kernel_.attributes.at("columns");
-    const std::int64_t channels = size("channels");
-    const std::int64_t height = size("height");
-    const std::int64_t width = size("width");
-    const auto pooling = static_cast<RegionPooling>(kernel_.attributes.at("pooling"));
-
-    share(size("regions") * channels, [&](Tasks& tasks) {
-      while (const auto task = tasks.next()) {
-        const std::int64_t region = *task / channels;
-        const std::int64_t source = images[region] * channels + *task % channels;
-        const Plane<T> plane{input + source * height * width, height, width, pooling};
-        const T* own = spans + 3 * region * (rows + columns);
-        for (std::int64_t bin = 0; bin < rows * columns; ++bin) {
-          results[*task * rows * columns + bin] =
-              plane.pool(own + 3 * (bin / columns), own + 3 * (rows + bin % columns));
-        }
-      }
-    });
-  }
-
- private:
-  ir::HostKernel kernel_;
-};
+  for_each_task(call.size("regions") * channels, [&](std::int64_t task) {
+    const std::int64_t region = task / channels;
+    const std::int64_t source = std::int64_t{images[region]} * channels + task % channels;
+    const ChannelPlane<T> plane{call.operand<T>(0) + source * height * width, height, width,
+                                pooling};
+    const T* spans = call.operand<T>(2) + 3 * region * (rows + columns);
+    T* results = call.result<T>() + task * rows * columns;
+    for (std::int64_t bin = 0; bin < rows * columns; ++bin)
+      results[bin] = plane.pool(spans + 3 * (bin / columns), spans + 3 * (rows + bin % columns));
+  });
+}
 
 }  // namespace
 
 std::unique_ptr<Routine> prepare_regions(const ir::HostKernel& kernel) {
-  if (kernel.operands[0].dtype == DType::kFloat64)
-    return std::make_unique<RegionRoutine<double>>(kernel);
-  return std::make_unique<RegionRoutine<float>>(kernel);
+  const bool is_double = kernel.operands[0].dtype == DType::kFloat64;
+  return prepare_raw(kernel, is_double ? pool_regions<double> : pool_regions<float>);
 }
 
 }  // namespace pixweld::host

@@ -1,4 +1,4 @@
-// The routines behind prepare(), for a given instruction set.
+// The routines behind prepare().
 #pragma once
 
 #include "host/executor.hpp"
@@ -7,6 +7,8 @@
 namespace pixweld::host {
 
 std::unique_ptr<Routine> prepare_map(const ir::FlatMap& map, const InstructionSet& set);
+/// Null unless the Map has a window to slide.
+std::unique_ptr<Routine> prepare_sliding(const ir::FlatMap& map, const InstructionSet& set);
 std::unique_ptr<Routine> prepare_convolution(const ir::HostKernel& kernel,
                                              const InstructionSet& set);
 std::unique_ptr<Routine> prepare_matching(const ir::HostKernel& kernel);

@@ -152,11 +152,24 @@ std::int64_t typical_size(const ir::Expr& extent) {
   return static_cast<std::int64_t>(std::clamp<double>(extent->range.high, 1, kBlockElements));
 }
 
+Shape typical_sizes(const ir::Extents& extents) {
+  Shape sizes;
+  for (const ir::Expr& extent : extents) sizes.push_back(typical_size(extent));
+  return sizes;
+}
+
+int unused_buffer(const ir::FlatMap& map) {
+  int last = map.buffer;
+  for (const ir::Expr& expr : {map.value, map.position}) {
+    for (const ir::Expr& load : ir::find_all(expr, ir::Op::kLoad)) last = std::max(last, load->id);
+  }
+  return last + 1;
+}
+
 Program schedule(const ir::FlatMap& map, const Shape& sizes, const InstructionSet& set) {
   Program best;
   double best_cost = std::numeric_limits<double>::infinity();
-  for (const BlockShape& shape :
-       candidates(sizes, !ir::find_all(map.value, ir::Op::kReduce).empty())) {
+  for (const BlockShape& shape : candidates(sizes, ir::has_reduction(map.value))) {
     Program program = translate(map, shape, set);
     program.cycles = kInstructionCost + Estimator(program).cost(program.block, shape.columns);
     const double cost = program.cycles * static_cast<double>(shape.blocks_in(sizes));

@@ -6,9 +6,9 @@
 #include <numeric>
 #include <vector>
 
-#include "host/each_task.hpp"
 #include "host/raw_call.hpp"
 #include "host/routines.hpp"
+#include "host/thread_pool.hpp"
 
 namespace pixweld::host {
 namespace {

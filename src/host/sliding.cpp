@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "host/interpreter.hpp"
-#include "host/sliding.hpp"
+#include "host/routines.hpp"
 #include "host/thread_pool.hpp"
 #include "ir/rewrite.hpp"
 
@@ -31,9 +31,7 @@ Shape one_row(Shape sizes, int y) {
 }
 
 Program row_program(const ir::FlatMap& map, int y, const InstructionSet& set) {
-  Shape sizes;
-  for (const ir::Expr& extent : map.extents) sizes.push_back(typical_size(extent));
-  return schedule(map, one_row(sizes, y), set);
+  return schedule(map, one_row(typical_sizes(map.extents), y), set);
 }
 
 /// `Sum` is unsigned, so that differences may wrap.
@@ -41,9 +39,7 @@ template <typename Sum>
 class SlidingRoutine final : public Routine {
  public:
   SlidingRoutine(const ir::FlatMap& map, const ir::Window& window, const InstructionSet& set)
-      : extents_(map.extents), window_(window), shared_buffers_(map.buffer + 1) {
-    for (const ir::Expr& load : ir::find_all(map.value, ir::Op::kLoad))
-      shared_buffers_ = std::max(shared_buffers_, load->id + 1);
+      : extents_(map.extents), window_(window), shared_buffers_(unused_buffer(map)) {
     const ir::Extents longer = window.term_extents(extents_);
     terms_ = row_program({.extents = longer,
                           .value = ir::substitute(window.term, ir::indices(longer)),

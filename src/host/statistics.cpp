@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "base/check.hpp"
-#include "host/each_task.hpp"
 #include "host/raw_call.hpp"
 #include "host/routines.hpp"
+#include "host/thread_pool.hpp"
 
 namespace pixweld::host {
 namespace {

@@ -6,9 +6,9 @@
 #include <optional>
 #include <vector>
 
-#include "host/each_task.hpp"
 #include "host/raw_call.hpp"
 #include "host/routines.hpp"
+#include "host/thread_pool.hpp"
 #include "kernels/surf.hpp"
 
 namespace pixweld::host {

@@ -28,4 +28,12 @@ class Tasks {
 /// Returns when all calls have, and rethrows an exception from any of them.
 void share(std::int64_t task_count, const std::function<void(Tasks&)>& worker);
 
+/// Calls `work` with each number below `count`, for work that keeps no state on a thread.
+template <typename Work>
+void for_each_task(int count, const Work& work) {
+  share(count, [&](Tasks& tasks) {
+    while (const auto task = tasks.next()) work(static_cast<int>(*task));
+  });
+}
+
 }  // namespace pixweld::host
