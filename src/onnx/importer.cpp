@@ -1,5 +1,7 @@
 #include "onnx/importer.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "graph/lowering.hpp"
@@ -8,13 +10,6 @@
 
 namespace pixweld::onnx {
 namespace {
-
-template <typename Names>
-std::string listed(const Names& names) {
-  std::string text;
-  for (const auto& name : names) text += fmt::format("{}{}", text.empty() ? "" : ", ", name);
-  return text;
-}
 
 std::vector<ir::Scalar> known_values(const Tensor& tensor, std::size_t position, const char* name) {
   if (tensor.rank() > 1)
@@ -34,14 +29,28 @@ using Table = std::map<std::pair<std::string_view, std::string_view>, Importer>;
 
 Table make_table() {
   Table table;
-  for (const auto family :
-       {activation_importers,     elementwise_importers,    indexing_importers,
-        layer_importers,          reduction_importers,      resize_importers,
-        shape_importers,          attention_importers,      convolution_importers,
-        fused_importers,          gather_scatter_importers, grid_importers,
-        loss_importers,           normalization_importers,  pattern_importers,
-        pooling_importers,        region_importers,         trigonometry_importers,
-        data_dependent_importers, quantization_importers,   quantized_product_importers}) {
+  for (const auto family : {activation_importers,
+                            attention_importers,
+                            cast_importers,
+                            convolution_importers,
+                            data_dependent_importers,
+                            elementwise_importers,
+                            fused_importers,
+                            gather_scatter_importers,
+                            grid_importers,
+                            indexing_importers,
+                            layer_importers,
+                            loss_importers,
+                            normalization_importers,
+                            pattern_importers,
+                            pooling_importers,
+                            quantization_importers,
+                            quantized_product_importers,
+                            reduction_importers,
+                            region_importers,
+                            resize_importers,
+                            shape_importers,
+                            trigonometry_importers}) {
     for (const Importer& importer : family())
       table.emplace(std::pair(importer.domain, importer.op), importer);
   }
@@ -127,18 +136,15 @@ std::size_t NodeView::choice_index(std::string_view attribute,
   const std::string text = get(attribute, std::string(choices.front()));
   const auto found = std::find(choices.begin(), choices.end(), text);
   if (found == choices.end()) {
-    refuse("attribute '{}' is '{}', but must be one of {}", attribute, text, listed(choices));
+    refuse("attribute '{}' is '{}', but must be one of {}", attribute, text,
+           fmt::join(choices, ", "));
   }
   return static_cast<std::size_t>(found - choices.begin());
 }
 
 Tensor NodeView::lower_with(const std::string& op, std::vector<Tensor> inputs, int opset) {
-  Node standard;
-  standard.op = op;
-  const Importer* importer = find_importer(standard, kNewestOpset);
-  expect(importer != nullptr, "an operator is defined in terms of supported ones");
   NodeView view(node_, opset, std::move(inputs));
-  Tensor result = importer->lower(view).tensors.front();
+  Tensor result = standard_importer(op).lower(view).tensors.front();
   asked_.merge(view.asked_);
   return result;
 }
@@ -160,6 +166,12 @@ const Importer* find_importer(const Node& node, int opset) {
   return &found->second;
 }
 
+const Importer& standard_importer(const std::string& op) {
+  const Importer* importer = find_importer({.op = op}, kNewestOpset);
+  if (importer == nullptr) report_bug("an operator is defined in terms of supported ones");
+  return *importer;
+}
+
 void check_supported(const Network& network) {
   std::set<std::string> missing;
   for (const Node& node : network.nodes) {
@@ -176,7 +188,7 @@ void check_supported(const Network& network) {
     }
   }
   if (missing.empty()) return;
-  refuse("unsupported operator{}: {}{}", missing.size() == 1 ? "" : "s", listed(missing),
+  refuse("unsupported operator{}: {}{}", missing.size() == 1 ? "" : "s", fmt::join(missing, ", "),
          network.opset < kOldestOpset
              ? fmt::format("; convert the model to opset {} or later", kOldestOpset)
              : "");

@@ -123,34 +123,39 @@ struct Importer {
 };
 
 std::vector<Importer> activation_importers();
+std::vector<Importer> attention_importers();
+std::vector<Importer> cast_importers();
+std::vector<Importer> convolution_importers();
 std::vector<Importer> data_dependent_importers();
 std::vector<Importer> elementwise_importers();
-std::vector<Importer> indexing_importers();
-std::vector<Importer> layer_importers();
-std::vector<Importer> reduction_importers();
-std::vector<Importer> resize_importers();
-std::vector<Importer> shape_importers();
-std::vector<Importer> attention_importers();
-std::vector<Importer> convolution_importers();
 std::vector<Importer> fused_importers();
 std::vector<Importer> gather_scatter_importers();
 std::vector<Importer> grid_importers();
+std::vector<Importer> indexing_importers();
+std::vector<Importer> layer_importers();
 std::vector<Importer> loss_importers();
 std::vector<Importer> normalization_importers();
 std::vector<Importer> pattern_importers();
 std::vector<Importer> pooling_importers();
 std::vector<Importer> quantization_importers();
 std::vector<Importer> quantized_product_importers();
+std::vector<Importer> reduction_importers();
 std::vector<Importer> region_importers();
+std::vector<Importer> resize_importers();
+std::vector<Importer> shape_importers();
 std::vector<Importer> trigonometry_importers();
 
 /// Gives an If's condition as a constant.
 const Importer& condition_importer();
 /// Makes two nodes of each whose results' shapes depend on data. They need ordering afterwards.
 void divide_data_dependent(std::vector<Node>& nodes);
+/// Has each CastLike round whose second input is float16 in the file. The nodes are in order.
+void find_casts_to_half(Network& network);
 
 /// Null if the node's operator is not supported in this opset.
 const Importer* find_importer(const Node& node, int opset);
+/// For one of ONNX's own operators, in terms of which another is defined.
+const Importer& standard_importer(const std::string& op);
 /// Refuses a network with unsupported operators, and lists them all.
 void check_supported(const Network& network);
 

@@ -195,6 +195,7 @@ Network read_network(const std::string& name, const MessageSource& source) {
   read_ports(graph, network);
   for (const auto& entry : model.metadata_props()) network.metadata[entry.key()] = entry.value();
   order_nodes(network);
+  find_casts_to_half(network);
   tensors.finish(model, network);
   return network;
 }

@@ -6,6 +6,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <string_view>
 #include <unordered_map>
 #include <variant>
 #include <vector>
@@ -50,6 +51,13 @@ struct Node {
   /// For a node that is part of one in the file: what lowers it, and the result that names it.
   const Importer* importer = nullptr;
   std::string known_by{};
+
+  /// Null unless it has that attribute, with this type.
+  template <typename T>
+  [[nodiscard]] const T* attribute(std::string_view key) const {
+    const auto found = attributes.find(key);
+    return found == attributes.end() ? nullptr : std::get_if<T>(&found->second);
+  }
 
   /// Whether it picks an If's results. Its inputs are the condition, the results of the branch for
   /// true, and those of the other.

@@ -13,14 +13,8 @@ namespace {
 
 using Integers = std::vector<std::int64_t>;
 
-template <typename T>
-const T* attribute(const Node& node, std::string_view name) {
-  const auto found = node.attributes.find(name);
-  return found == node.attributes.end() ? nullptr : std::get_if<T>(&found->second);
-}
-
 bool is_set(const Node& node, std::string_view flag) {
-  const auto* value = attribute<std::int64_t>(node, flag);
+  const auto* value = node.attribute<std::int64_t>(flag);
   return value != nullptr && *value != 0;
 }
 
@@ -33,8 +27,8 @@ std::optional<Integers> stored_integers(const Network& network, const std::strin
     const auto source = std::ranges::find_if(
         network.nodes, [&](const Node& node) { return node.outputs.front() == name; });
     if (source == network.nodes.end() || source->op != "Constant") return std::nullopt;
-    if (const auto* list = attribute<Integers>(*source, "value_ints")) return *list;
-    tensor = attribute<StoredTensor>(*source, "value");
+    if (const auto* list = source->attribute<Integers>("value_ints")) return *list;
+    tensor = source->attribute<StoredTensor>("value");
   }
   if (tensor == nullptr || tensor->dtype != DType::kInt64) return std::nullopt;
   Integers values(tensor->data->size() / sizeof(std::int64_t));
@@ -48,7 +42,7 @@ bool takes_batch_statistics(const Network& network, const Node& node) {
   if (node.op == "BatchNormalization") return is_set(node, "training_mode");
   if (!node.op.starts_with("Reduce")) return false;
   std::optional<Integers> axes = Integers();
-  if (const auto* listed = attribute<Integers>(node, "axes")) axes = *listed;
+  if (const auto* listed = node.attribute<Integers>("axes")) axes = *listed;
   if (node.inputs.size() > 1 && !node.inputs[1].empty())
     axes = stored_integers(network, node.inputs[1]);
   if (!axes) return false;

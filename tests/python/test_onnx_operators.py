@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from onnx import TensorProto
 from onnx.helper import make_node
-from onnx_graphs import assert_matches, load, make_model, noise, one_node
+from onnx_graphs import assert_matches, load, make_model, noise, one_node, parse
 from support import assert_same
 
 import pixweld as pw
@@ -198,6 +198,46 @@ def test_float16_is_rounded_only_at_casts_and_outputs(
     model = make_model(nodes, {"x": x}, {"w": x})
     model.graph.output[0].type.tensor_type.elem_type = TensorProto.FLOAT16
     assert_same(load(model, tmp_path)(x), np.float16([expected]))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "source"),
+    [
+        (np.float16, "like = Identity(half)"),
+        (np.float16, "like = Neg(half_weight)"),
+        (np.float16, "like = Constant<value = float16[1] {0}>()"),
+        (np.float16, "like = Cast<to = 10>(x)"),
+        (np.float16, "like = CastLike(x, half)"),
+        (np.float16, "c = IsNaN(x) like = Where(c, half, half)"),
+        (np.float16, "s = SequenceConstruct(half) like = SequenceAt(s, zero)"),
+        (np.float16, "c = IsNaN(x) some = Compress(x, c) like = CastLike(some, half)"),
+        (
+            np.float16,
+            "top = ReduceMax<keepdims = 0>(x) c = IsNaN(top) like = If(c) <"
+            "then_branch = a () => (float16[3] p) { p = Neg(half) },"
+            "else_branch = b () => (float16[3] q) { q = Abs(half) }>",
+        ),
+        (np.float32, "like = Identity(x)"),
+        (np.float32, "like = Cast<to = 1>(half)"),
+        (np.float32, "c = IsNaN(half) like = Where(c, x, x)"),
+        (np.float32, "s = Shape(half) like = ConstantOfShape(s)"),
+        (np.float32, "normal, like = LayerNormalization(half, half)"),
+        (np.int64, "like = Shape(half)"),
+    ],
+)
+def test_cast_like_rounds_to_the_type_that_the_file_implies(dtype, source, host):
+    model = parse(
+        f"""g (float[3] x, float16[3] half) => (float[3] y) {{
+            {source}
+            narrow = CastLike(x, like)
+            y = Cast<to = 1>(narrow)
+        }}""",
+        half_weight=np.float16([1]),
+        zero=np.int64(0),
+    )
+    x = np.float32([0.1, 2049, -1234.567])
+    result = pw.Model(model.SerializeToString())(x, np.float16([1, 2, 3]))
+    assert_same(result, x.astype(dtype).astype(np.float32))
 
 
 def test_the_model_operator_takes_a_path(tmp_path: Path, host: str) -> None:

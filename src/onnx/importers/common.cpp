@@ -14,17 +14,19 @@ Tensor apply(const std::string& op, std::vector<Tensor> inputs, Attributes attri
 }
 
 Tensor lower_as(const std::string& op, NodeView& node) {
-  Node standard;
-  standard.op = op;
-  const Importer* importer = find_importer(standard, kNewestOpset);
-  expect(importer != nullptr, "an operator is defined in terms of supported ones");
-  return importer->lower(node).tensors.front();
+  return standard_importer(op).lower(node).tensors.front();
 }
 
 const Tensor& float_input(NodeView& node, std::size_t position) {
   const Tensor& x = node.input(position);
   if (!is_float(x.dtype()))
     refuse("input {} must hold floats, got {}", position, dtype_name(x.dtype()));
+  return x;
+}
+
+const Tensor& numeric_input(NodeView& node) {
+  const Tensor& x = node.input(0);
+  if (x.dtype() == DType::kBool) refuse("the input must hold numbers, got bool");
   return x;
 }
 

@@ -21,6 +21,8 @@ Tensor apply(const std::string& op, std::vector<Tensor> inputs, Attributes attri
 Tensor lower_as(const std::string& op, NodeView& node);
 
 const Tensor& float_input(NodeView& node, std::size_t position = 0);
+/// Input 0, which may be of any type but bool.
+const Tensor& numeric_input(NodeView& node);
 /// The one value of an input that must be known at compile time.
 std::int64_t constant_integer(NodeView& node, std::size_t position, const char* name);
 /// These give back the tensor that they check. `name` is the specification's, for messages.

@@ -79,8 +79,7 @@ Tensor import_deform_conv(NodeView& node) {
 }
 
 Tensor import_col2im(NodeView& node) {
-  const Tensor& x = with_rank(node.input(0), 3, "input");
-  if (x.dtype() == DType::kBool) refuse("the input must hold numbers, got bool");
+  const Tensor& x = with_rank(numeric_input(node), 3, "input");
   const Shape image = node.constant_integers(1, "image_shape");
   const Integers taps = node.constant_integers(2, "block_shape");
   const ops::Window window = read_window(node, image, taps);

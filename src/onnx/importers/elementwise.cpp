@@ -1,4 +1,4 @@
-// Arithmetic, logic and casts.
+// Arithmetic and logic.
 #include "ops/tensor/elementwise.hpp"
 
 #include <limits>
@@ -83,28 +83,6 @@ Tensor import_clip(NodeView& node) {
               node.real("max", std::numeric_limits<float>::max()));
 }
 
-Tensor cast_to(NodeView& node, DType dtype) {
-  // These concern only 8-bit floats, which are refused.
-  node.allow("saturate");
-  node.allow("round_mode");
-  return widened(ops::convert(node.input(0), dtype));
-}
-
-Tensor import_cast(NodeView& node) {
-  return cast_to(node, element_type(node.get<std::int64_t>("to")));
-}
-
-Tensor import_bit_cast(NodeView& node) {
-  const Tensor& x = node.input(0);
-  const DType dtype = element_type(node.get<std::int64_t>("to"));
-  if (dtype == x.dtype()) return x;
-  if (is_float(x.dtype()) || is_float(dtype))
-    refuse("reading the bits of floats is not supported, only those of integers");
-  if (dtype_size(dtype) != dtype_size(x.dtype()))
-    refuse("{} and {} differ in width", dtype_name(x.dtype()), dtype_name(dtype));
-  return ops::convert(x, dtype);
-}
-
 }  // namespace
 
 std::vector<Importer> elementwise_importers() {
@@ -120,9 +98,6 @@ std::vector<Importer> elementwise_importers() {
       variadic("Max", maximum),
       {"Mean", [](NodeView& node) { return combine_inputs(node, add) / node.inputs().size(); }},
       {"Clip", import_clip, 6},
-      {"Cast", import_cast, 6},
-      {"BitCast", import_bit_cast, 26},
-      {"CastLike", [](NodeView& node) { return cast_to(node, node.input(1).dtype()); }, 15},
 
       unary("Abs", abs),
       unary("Neg", negative),

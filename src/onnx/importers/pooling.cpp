@@ -15,8 +15,7 @@ ops::Window read_pool_window(NodeView& node) {
 }
 
 std::vector<Tensor> import_max_pool(NodeView& node) {
-  const Tensor& x = node.input(0);
-  if (x.dtype() == DType::kBool) refuse("the input must hold numbers, got bool");
+  const Tensor& x = numeric_input(node);
   const ops::Window window = read_pool_window(node);
   const bool column_major = node.flag("storage_order");
   const Tensor maxima = ops::max_pool(x, window);

@@ -17,6 +17,13 @@ Tensor as_scalar(const Tensor& x, const char* name) {
   return reshape(x, {});
 }
 
+Tensor dequantize(const Tensor& x, const Quantization& how) {
+  // float32 holds the difference of narrower integers exactly.
+  const DType exact = dtype_size(x.dtype()) <= 2 ? DType::kFloat32 : x.dtype();
+  return ops::convert(ops::convert(x, exact) - ops::convert(how.zero, exact), DType::kFloat32) *
+         ops::convert(how.scale, DType::kFloat32);
+}
+
 /// A scale or zero point for the whole of `x`, for each index along an axis, or for each block.
 Tensor spread(NodeView& node, const Tensor& values, const Tensor& x, const char* name) {
   const std::int64_t block = node.integer("block_size", 0);
@@ -131,13 +138,6 @@ Tensor round_to_steps(const Tensor& steps, const Tensor& zero) {
 
 Tensor quantize(const Tensor& x, const Quantization& how) {
   return round_to_steps(x / how.scale, how.zero);
-}
-
-Tensor dequantize(const Tensor& x, const Quantization& how) {
-  // float32 holds the difference of narrower integers exactly.
-  const DType exact = dtype_size(x.dtype()) <= 2 ? DType::kFloat32 : x.dtype();
-  return ops::convert(ops::convert(x, exact) - ops::convert(how.zero, exact), DType::kFloat32) *
-         ops::convert(how.scale, DType::kFloat32);
 }
 
 Quantization fit_quantization(const Tensor& x) {

@@ -14,7 +14,6 @@ struct Quantization {
 /// Rounds half to even, and saturates to the zero point's type.
 Tensor round_to_steps(const Tensor& steps, const Tensor& zero);
 Tensor quantize(const Tensor& x, const Quantization& how);
-Tensor dequantize(const Tensor& x, const Quantization& how);
 /// To uint8, over the range that holds all of `x` and zero.
 Quantization fit_quantization(const Tensor& x);
 

@@ -76,8 +76,7 @@ std::vector<Tensor> import_top_k(NodeView& node) {
 
 template <ir::Op kCombine>
 Tensor import_scan(NodeView& node) {
-  const Tensor& x = node.input(0);
-  if (x.dtype() == DType::kBool) refuse("the input must hold numbers, got bool");
+  const Tensor& x = numeric_input(node);
   const std::int64_t axis = constant_integer(node, 1, "axis");
   const ops::Scan scan{.combine = kCombine,
                        .axis = ops::resolve_axis(axis, ops::rank_of(x)),
