@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cstdlib>
 
 #include "base/address_space.hpp"
@@ -36,16 +35,6 @@ std::vector<Id> query_list(const Query& query) {
   std::vector<Id> ids(count);
   if (query(count, ids.data(), nullptr) != CL_SUCCESS) return {};
   return ids;
-}
-
-void set_vector_lanes(ir::Target& target, int lanes) {
-  target.vector_lanes = lanes;
-  // AVX-512 and NEON have 32 registers; AVX2 and SSE have 16.
-#if defined(__aarch64__)
-  target.vector_registers = 32;
-#else
-  target.vector_registers = lanes == 16 ? 32 : 16;
-#endif
 }
 
 /// A CPU device is the processor that this code runs on, and drivers misreport its width.
@@ -204,7 +193,7 @@ ir::Target describe_target(cl_device_id device, bool is_cpu) {
   // A CPU's local memory is global too, but its schedules ask only whether it fits the cache.
   target.has_own_local_memory =
       is_cpu || property<cl_device_local_mem_type>(device, CL_DEVICE_LOCAL_MEM_TYPE) == CL_LOCAL;
-  target.has_fine_grained_svm = has_fine_grained_svm(device);
+  target.has_fine_grained_svm = best_sharing(device) >= Sharing::kFine;
   target.matrix_local_bytes = target.local_memory_bytes;
   describe_images(device, target);
   describe_language(device, target);
@@ -294,8 +283,7 @@ Description describe(cl_platform_id platform, cl_device_id device, int index) {
   // No driver that was measured replays sooner than it launches, so `replays_launches` stays false.
   result.has_command_buffers = has_command_buffers(platform, device);
   // A user who sets PoCL's own variable, to either value, has decided.
-  result.pins_workers =
-      is_pocl && result.info.type == "cpu" && environment("POCL_AFFINITY").empty();
+  result.pins_workers = is_pocl && is_cpu && environment("POCL_AFFINITY").empty();
   result.checks_bounds = is_oclgrind;
   result.has_ptx_binaries = is_nvidia;
   if (is_gpu && contains(platform_name, "Intel")) result.ocloc_product = intel_product(device);
@@ -328,27 +316,6 @@ std::vector<Description> find_devices() {
   return found;
 }
 
-ir::Overlap parse_overlap(const std::string& name, const Description& device) {
-  if (name == "none") return ir::Overlap::kNone;
-  if (name == "queues") return ir::Overlap::kQueues;
-  if (name != "out_of_order") {
-    refuse("PIXWELD_OVERLAP must be none, queues or out_of_order, got '{}'", name);
-  }
-  if (!device.has_out_of_order_queues) {
-    refuse("PIXWELD_OVERLAP: {} has no out-of-order queues", device.info.name);
-  }
-  return ir::Overlap::kOutOfOrder;
-}
-
-bool parse_replay(const std::string& value, const Description& device) {
-  if (value != "0" && value != "1") refuse("PIXWELD_REPLAY must be 0 or 1, got '{}'", value);
-  if (value == "1" && !device.has_command_buffers) {
-    refuse("PIXWELD_REPLAY: {} has no command buffers of a version from 0.9.0 to 0.9.7",
-           device.info.name);
-  }
-  return value == "1";
-}
-
 }  // namespace
 
 const std::vector<Description>& descriptions() {
@@ -357,43 +324,14 @@ const std::vector<Description>& descriptions() {
   return *found;
 }
 
-ir::Target current_target(const Description& device) {
-  ir::Target target = device.target;
-  if (const std::string schedule = environment("PIXWELD_SCHEDULE"); !schedule.empty()) {
-    if (schedule != "gpu" && schedule != "cpu") {
-      refuse("PIXWELD_SCHEDULE must be gpu or cpu, got '{}'", schedule);
-    }
-    target.kind = schedule == "gpu" ? ir::DeviceKind::kGpu : ir::DeviceKind::kCpu;
-  }
-  if (const std::string lanes = environment("PIXWELD_VECTOR_LANES"); !lanes.empty()) {
-    if (lanes != "4" && lanes != "8" && lanes != "16") {
-      refuse("PIXWELD_VECTOR_LANES must be 4, 8 or 16, got '{}'", lanes);
-    }
-    set_vector_lanes(target, std::stoi(lanes));
-  }
-  if (const std::string units = environment("PIXWELD_MATRIX_UNITS"); !units.empty()) {
-    constexpr std::array kNames{"none", "emulated", "warp", "warp_group"};
-    const auto* const found = std::ranges::find(kNames, units);
-    if (found == kNames.end()) {
-      refuse("PIXWELD_MATRIX_UNITS must be none, emulated, warp or warp_group, got '{}'", units);
-    }
-    target.matrix_units = static_cast<ir::MatrixUnits>(found - kNames.begin());
-  }
-  if (const std::string overlap = environment("PIXWELD_OVERLAP"); !overlap.empty()) {
-    target.overlap = parse_overlap(overlap, device);
-  }
-  if (const std::string replay = environment("PIXWELD_REPLAY"); !replay.empty()) {
-    target.replays_launches = parse_replay(replay, device);
-  }
-  if (const std::string limit = environment("PIXWELD_MAX_BUFFER_BYTES"); !limit.empty()) {
-    std::int64_t bytes = 0;
-    const char* const end = limit.data() + limit.size();
-    if (std::from_chars(limit.data(), end, bytes).ptr != end || bytes < 1) {
-      refuse("PIXWELD_MAX_BUFFER_BYTES must be a positive number of bytes, got '{}'", limit);
-    }
-    target.max_buffer_bytes = std::min(target.max_buffer_bytes, bytes);
-  }
-  return target;
+void set_vector_lanes(ir::Target& target, int lanes) {
+  target.vector_lanes = lanes;
+  // AVX-512 and NEON have 32 registers; AVX2 and SSE have 16.
+#if defined(__aarch64__)
+  target.vector_registers = 32;
+#else
+  target.vector_registers = lanes == 16 ? 32 : 16;
+#endif
 }
 
 }  // namespace pixweld::opencl

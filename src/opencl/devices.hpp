@@ -52,10 +52,11 @@ struct Description {
 /// Every device that can compile and run kernels. Empty where there is no loader or no driver.
 const std::vector<Description>& descriptions();
 
-/// The device's target under the environment's present overrides, which let tests run any schedule
-/// on any device: PIXWELD_SCHEDULE (gpu or cpu), PIXWELD_VECTOR_LANES (4, 8 or 16),
-/// PIXWELD_OVERLAP (none, queues or out_of_order), PIXWELD_REPLAY (0 or 1) and
-/// PIXWELD_MAX_BUFFER_BYTES.
+/// Sets a CPU's vector width, and the number of registers that goes with it.
+void set_vector_lanes(ir::Target& target, int lanes);
+
+/// The device's target under the environment's present overrides, such as PIXWELD_SCHEDULE, which
+/// let tests run any schedule on any device. docs/building.md lists them.
 ir::Target current_target(const Description& device);
 
 }  // namespace pixweld::opencl

@@ -61,30 +61,7 @@ const std::optional<Functions>& loaded() {
   return table;
 }
 
-}  // namespace
-
-bool usable() { return !process().forked.load(std::memory_order_relaxed); }
-
-void expect_usable() {
-  if (usable()) return;
-  throw DeviceError(
-      "OpenCL cannot be used in a process that was forked after its parent used it: spawn the "
-      "process instead (in Python, multiprocessing.get_context('spawn')), or use device 'host'");
-}
-
-void stop_releasing() { process().exiting = true; }
-
-bool may_release() { return usable() && !process().exiting.load(std::memory_order_relaxed); }
-
-bool has_loader() { return loaded().has_value(); }
-
-const Functions& functions() {
-  expect_usable();
-  const std::optional<Functions>& table = loaded();
-  if (!table) report_bug("OpenCL is called only where it has a loader");
-  return *table;
-}
-
+/// Such as "CL_OUT_OF_RESOURCES".
 std::string status_name(cl_int status) {
 #define PIXWELD_NAME(name) \
   case name:               \
@@ -132,6 +109,30 @@ std::string status_name(cl_int status) {
       return fmt::format("error {}", status);
   }
 #undef PIXWELD_NAME
+}
+
+}  // namespace
+
+bool usable() { return !process().forked.load(std::memory_order_relaxed); }
+
+void expect_usable() {
+  if (usable()) return;
+  throw DeviceError(
+      "OpenCL cannot be used in a process that was forked after its parent used it: spawn the "
+      "process instead (in Python, multiprocessing.get_context('spawn')), or use device 'host'");
+}
+
+void stop_releasing() { process().exiting = true; }
+
+bool may_release() { return usable() && !process().exiting.load(std::memory_order_relaxed); }
+
+bool has_loader() { return loaded().has_value(); }
+
+const Functions& functions() {
+  expect_usable();
+  const std::optional<Functions>& table = loaded();
+  if (!table) report_bug("OpenCL is called only where it has a loader");
+  return *table;
 }
 
 void check(cl_int status, std::string_view action) {

@@ -68,6 +68,9 @@ struct Functions {
   /// clEnqueueBarrierWithWaitList, likewise.
   cl_int(CL_API_CALL* enqueue_barrier)(cl_command_queue, cl_uint, const cl_event*,
                                        cl_event*) = nullptr;
+  /// clCreateSubDevices, likewise.
+  cl_int(CL_API_CALL* create_sub_devices)(cl_device_id, const std::intptr_t*, cl_uint,
+                                          cl_device_id*, cl_uint*) = nullptr;
   /// clCreateCommandQueueWithProperties, from OpenCL 2.0. It may be null.
   cl_command_queue(CL_API_CALL* create_queue)(cl_context, cl_device_id, const cl_ulong*,
                                               cl_int*) = nullptr;
@@ -80,9 +83,6 @@ struct Functions {
                                  cl_event*) = nullptr;
   cl_int(CL_API_CALL* set_svm_argument)(cl_kernel, cl_uint, const void*) = nullptr;
   cl_int(CL_API_CALL* set_execution_info)(cl_kernel, cl_uint, std::size_t, const void*) = nullptr;
-  /// clCreateSubDevices, likewise.
-  cl_int(CL_API_CALL* create_sub_devices)(cl_device_id, const std::intptr_t*, cl_uint,
-                                          cl_device_id*, cl_uint*) = nullptr;
 };
 
 /// Whether this machine has an OpenCL loader.
@@ -90,8 +90,6 @@ bool has_loader();
 /// Needs has_loader(). Throws DeviceError in a forked child, where a driver would hang.
 const Functions& functions();
 
-/// Such as "CL_OUT_OF_RESOURCES".
-std::string status_name(cl_int status);
 /// Throws DeviceError unless `status` is success. `action` follows "OpenCL could not".
 void check(cl_int status, std::string_view action);
 

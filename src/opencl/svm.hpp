@@ -16,9 +16,6 @@ namespace pixweld::opencl {
 
 /// Nothing for a device without such memory.
 std::optional<Sharing> best_sharing(_cl_device_id* device);
-inline bool has_fine_grained_svm(_cl_device_id* device) {
-  return best_sharing(device) >= Sharing::kFine;
-}
 
 /// Uninitialised. `size` is not 0. The context outlives the memory, and the memory outlives the
 /// commands that use it.
