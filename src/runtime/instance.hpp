@@ -20,9 +20,10 @@ class Instance {
   explicit Instance(const LoadedPlan& loaded);
 
   /// Queues a call and commits it. Each input is HostData, or DeviceData of this device.
+  /// With no `outputs`, they come from the pool.
   Storages run(Submission& submission, const Storages& inputs,
                std::span<const ir::Scalar> parameters,
-               std::span<const std::shared_ptr<const Block>> outputs = {});
+               std::span<const std::shared_ptr<const Block>> outputs);
 
  private:
   struct BoundKernel {
