@@ -73,7 +73,7 @@ void configure(Setup& setup, const ir::Target& target, const ir::Attributes& tun
   ir::Kernel& kernel = setup.kernel();
   kernel.operands[kInput].access = kernel.store = access;
   kernel.tunables["tiles_per_item"] = per_item;
-  const int group_size = cpu ? 1 : std::min(128, target.max_group_size);
+  const std::int64_t group_size = items_in_group(target, 128);
   setup.launch(ceil_div(ceil_div(tiles, per_item), group_size), group_size);
 }
 

@@ -23,12 +23,6 @@ constexpr std::int64_t kGroupingItems = 512;
 // The int32 in the template's Group.
 constexpr std::int64_t kGroupWords = 8;
 
-std::int64_t items_in_group(const ir::Target& target, std::int64_t wanted) {
-  return target.kind == ir::DeviceKind::kCpu
-             ? 1
-             : std::min<std::int64_t>(wanted, target.max_group_size);
-}
-
 std::int64_t lanes_along_rows(const ir::Target& target) {
   return target.kind == ir::DeviceKind::kCpu && target.has_clang_vectors ? target.vector_lanes : 1;
 }

@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "kernels/implementation.hpp"
 #include "kernels/statistics.hpp"
 
@@ -41,7 +39,7 @@ void configure(Setup& setup, const ir::Target& target, const ir::Attributes& tun
   setup.add_scratch("weak", DType::kUint32, words);
   setup.add_scratch("strong", DType::kUint32, words);
 
-  const int items = cpu ? 1 : std::min(kGroupSize, target.max_group_size);
+  const std::int64_t items = items_in_group(target, kGroupSize);
   const Expr groups = cpu ? parts_of(rows, band_height) : parts_of(words, items);
   setup.launch(groups, items, "pack");
   if (tunables.contains("device_enqueue")) {

@@ -11,13 +11,19 @@
 //   MIN(a, b)          faster than min() on CPU drivers
 //   PREFETCH(pointer)  asks a CPU to bring global memory, or any address, into its cache
 //   FLOATS(n)          the type of n floats
+//   CONVERT(type, x)   a vector as one of another type
 //
-// A raw Kernel's template has no load or store functions, and no strides. Instead it sees:
+// It opens its kernel with exactly `KERNEL {`, and has one dimension. For a device with short
+// dimensions, the code generator replaces that text, and get_global_id(0), get_global_size(0),
+// get_group_id(0) and get_num_groups(0).
+//
+// A raw Kernel's template has no store function and no strides, and load functions only for the
+// operands that are not raw. Instead it sees:
 //   NAME, NAME_TYPE    an operand's pointer and its elements' type; OUT and OUT_TYPE for the result
-//   its sizes          as macros in capitals, of type int, which may stand for the kernel's
-//   arguments PHASE_NAME         defined in the program for that phase alone VECTOR(type, n),
-//   CONVERT_VECTOR(type, n, x)      for a type that is itself a macro LOAD(type, n, pointer),
-//   STORE(type, n, pointer, x)   a vector at any element in global memory
+//   its sizes          as macros in capitals, of type int, which may be the kernel's arguments
+//   PHASE_NAME         defined in the program for that phase alone
+//   VECTOR(type, n), CONVERT_VECTOR(type, n, x)          for a type that is itself a macro
+//   LOAD(type, n, pointer), STORE(type, n, pointer, x)   a vector at any element in global memory
 //
 // For an operand that it takes as an image (images.hpp), NAME is an image2d_t, and it also sees:
 //   SAMPLE(NAME, x, y)   the float4 between pixels, which lie at whole positions; edges repeat
@@ -25,10 +31,13 @@
 //   NAME_IS_IMAGE        defined
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <functional>
 #include <string_view>
 #include <vector>
 
+#include "base/types.hpp"
 #include "ir/graph.hpp"
 #include "ir/occupancy.hpp"
 #include "ir/target.hpp"
@@ -112,7 +121,16 @@ struct Implementation {
 inline Candidates on_any_device(const ir::Kernel& /*kernel*/, const ir::Target& /*target*/) {
   return {Candidate{}};
 }
-/// How many parts of `size` it takes to cover `count`. Both are at least 1.
+/// The size of a work-group: `wanted`, as far as the device allows, but one item on a CPU.
+inline std::int64_t items_in_group(const ir::Target& target, std::int64_t wanted) {
+  if (target.kind == ir::DeviceKind::kCpu) return 1;
+  return std::min<std::int64_t>(wanted, target.max_group_size);
+}
+/// The least multiple of `unit` that covers `count` in as few parts as a size of `most` does.
+constexpr std::int64_t even_part(std::int64_t count, std::int64_t most, std::int64_t unit) {
+  return round_up(ceil_div(count, ceil_div(count, most)), unit);
+}
+/// `count` over `size`, rounded up. `size` is at least 1.
 inline ir::Expr parts_of(const ir::Expr& count, const ir::Expr& size) {
   return (count - 1) / size + 1;
 }

@@ -2,8 +2,9 @@
 // A work-item keeps COLUMNS neighbouring outputs of one row, for LANES filters, in registers. Each
 // step multiplies STEP channels of those pixels by STEP vectors of weights. Only a step is
 // unrolled, so the code's length doesn't depend on the problem. Neighbouring items take
-// neighbouring filters. Weights: [row][column][channel of the group][filter]. Tunables: COLUMNS.
-// LANES and STEP (1, 2 or 4) divide a group's filters and channels.
+// neighbouring filters.
+// Weights: [row][column][channel of the group][filter].
+// Tunables: COLUMNS. LANES and STEP (1, 2 or 4) divide a group's filters and channels.
 
 #define VECTORS (FILTERS / LANES)
 #define STRIPS ((OUT_WIDTH + COLUMNS - 1) / COLUMNS)

@@ -40,8 +40,7 @@ Candidates pairs_candidates(const ir::Kernel& /*kernel*/, const ir::Target& targ
 }
 
 void configure_pairs(Setup& setup, const ir::Target& target, const ir::Attributes& /*tunables*/) {
-  const int items =
-      target.kind == ir::DeviceKind::kCpu ? 1 : std::min(kPairingItems, target.max_group_size);
+  const std::int64_t items = items_in_group(target, kPairingItems);
   setup.kernel().tunables["items"] = items;
   setup.launch(1, items);
 }

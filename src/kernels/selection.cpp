@@ -63,8 +63,7 @@ void configure_suppression(Setup& setup, const ir::Target& target,
   ir::Kernel& kernel = setup.kernel();
   const ir::Expr lists = kernel.sizes.at("images") * kernel.sizes.at("lists");
   const ir::Expr candidates = lists * kernel.sizes.at("length");
-  const bool cpu = target.kind == ir::DeviceKind::kCpu;
-  const std::int64_t items = cpu ? 1 : std::min<std::int64_t>(kGroupSize, target.max_group_size);
+  const std::int64_t items = items_in_group(target, kGroupSize);
   kernel.tunables = {{"items", items}};
   setup.add_scratch("waiting", DType::kInt32, candidates);
   setup.launch(lists, items);

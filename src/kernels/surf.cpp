@@ -1,7 +1,6 @@
 // Descriptors for surf_peaks.cl and surf_descriptors.cl.
 #include "kernels/surf.hpp"
 
-#include <algorithm>
 #include <bit>
 
 #include "kernels/implementation.hpp"
@@ -19,8 +18,7 @@ constexpr int kGroupsPerUnit = 8;
 constexpr int kPeakLocalBytes = 5 * 1024;
 
 std::int64_t surf_items(const ir::Target& target, int wanted) {
-  if (target.kind == ir::DeviceKind::kCpu) return 1;
-  return std::bit_floor(static_cast<std::uint32_t>(std::min(wanted, target.max_group_size)));
+  return std::bit_floor(static_cast<std::uint32_t>(items_in_group(target, wanted)));
 }
 
 void configure_peaks(Setup& setup, const ir::Target& target, const ir::Attributes& /*tunables*/) {

@@ -126,7 +126,6 @@ void configure(Setup& setup, const ir::Target& target, const ir::Attributes& tun
   kernel.store = {.lanes = lanes_dividing(problem.group_filters(), tiling.run())};
   kernel.tunables.insert({{"input_lanes", input_lanes(problem)},
                           {"store_lanes", kernel.store.lanes},
-
                           {"padded", problem.padded() ? 1 : 0},
                           {"emulated", target.matrix_units == ir::MatrixUnits::kEmulated ? 1 : 0}});
   setup.launch(tiling.groups(problem), tiling.items());

@@ -196,7 +196,7 @@ void add_staged(const Convolution& problem, Tiling tiling, const ir::Target& tar
 std::set<std::int64_t> tile_sides(std::int64_t extent, std::int64_t unit, std::int64_t limit) {
   std::set<std::int64_t> sides;
   for (std::int64_t most = unit; most <= limit; most *= 2) {
-    const std::int64_t side = round_up(ceil_div(extent, ceil_div(extent, most)), unit);
+    const std::int64_t side = even_part(extent, most, unit);
     if (4 * round_up(extent, side) <= 5 * extent) sides.insert(side);
   }
   return sides;

@@ -71,11 +71,8 @@ void configure_lucas_kanade(Setup& setup, const ir::Target& target,
   const std::int64_t local_bytes =
       2 * (patch_size * std::int64_t{sizeof(float)} + items * kPartialSumBytes);
   const bool in_local = !cpu && local_bytes <= target.local_memory_bytes;
-  kernel.tunables.insert({{"lanes", lanes},
-                          {"stride", stride},
-                          {"patch_size", patch_size},
-                          {"in_local", in_local},
-                          {"sampled", 0}});
+  kernel.tunables.insert(
+      {{"lanes", lanes}, {"stride", stride}, {"patch_size", patch_size}, {"in_local", in_local}});
   if (tunables.at("sampled") != 0) {
     for (ir::Operand& image : pyramid_operands(kernel.operands))
       image.access.image = ir::ImageUse::kSampled;
