@@ -1,5 +1,5 @@
-// Blocks, values and reductions. Loads and stores are in emitter_memory.cpp and
-// emitter_packing.cpp, and the record of them in emitter_footprint.cpp.
+// Blocks, values and reductions. Loads and stores are in emitter_memory.cpp, emitter_gathers.cpp
+// and emitter_packing.cpp, and the record of them in emitter_footprint.cpp.
 #include "codegen/emitter.hpp"
 
 #include <algorithm>
@@ -110,7 +110,7 @@ std::string Emitter::compute(const Expr& expr) {
   if (expr->op == Op::kIndex) {
     std::vector<std::string> numbers;
     for (int lane = 0; lane < lanes; ++lane) numbers.push_back(std::to_string(lane));
-    return define(type, fmt::format("({})({})", type, join(numbers)));
+    return define(type, vector_of(expr->dtype, numbers));
   }
   if (simpler) {
     return lanes_of(*simpler) == lanes ? value(*simpler) : define(type, vector(*simpler));

@@ -38,8 +38,9 @@ class Emitter {
  public:
   explicit Emitter(Unit& unit) : unit_(unit), blocks_(1) {}
 
-  /// Gives a variable, or kResult, a name in the innermost block.
+  /// Gives a variable a name in the innermost block.
   void bind(int variable, std::string name);
+  /// The same for a value that the caller computes, which a load from no buffer stands for.
   void bind_result(const ir::Expr& result, std::string name);
   /// The width of vectors from here on. Change it only between blocks.
   void set_lanes(int lanes) { lanes_ = lanes; }

@@ -29,7 +29,7 @@ void Emitter::note_local(const std::string& array, DType dtype, const Expr& posi
 void Emitter::note_each_lane(const Span& array, const Expr& position, bool is_store) {
   if (sample_ == nullptr) return;
   for (int lane = 0; lane < lanes_; ++lane)
-    note(reference_to(array, ir::substitute(position, kLane, lane), is_store));
+    note(reference_to(array, at_lane(position, lane), is_store));
 }
 
 void Emitter::note_registers(const std::vector<Expr>& exprs) {

@@ -1,6 +1,7 @@
 // The Emitter's loads and stores: whole vectors where lanes are neighbours, and shuffles where they
 // are a few apart.
 #include <algorithm>
+#include <bit>
 #include <numeric>
 #include <unordered_map>
 

@@ -143,8 +143,7 @@ void Emitter::store_packed(int buffer, const std::vector<Store>& stores,
         words.push_back(word_text(parts, dtype));
       }
       const int count = static_cast<int>(words.size());
-      write(words_at(buffer, dtype, position, count),
-            fmt::format("({})({})", value_type(DType::kUint32, count), join(words)));
+      write(words_at(buffer, dtype, position, count), vector_of(DType::kUint32, words));
     }
   }
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/check.hpp"
+#include "codegen/cpu_strips.hpp"
 #include "codegen/row_vectors.hpp"
 #include "codegen/schedules.hpp"
 #include "codegen/stages.hpp"
@@ -45,16 +46,16 @@ std::int64_t strip_width(const ir::Graph& graph, const std::vector<Stage>& group
     bytes += rings[stage] * ir::pixel_bytes(graph[group[stage].nest.node]);
   const std::int64_t most = std::clamp(ring_bytes / bytes / 64 * 64, kNarrowest, kWidest);
   const auto columns = ir::as_integer(group.back().nest.columns);
-  return columns ? round_up(ceil_div(*columns, ceil_div(*columns, most)), 64) : most;
+  return columns ? kernels::even_part(*columns, most, 64) : most;
 }
 
 /// `items` sets the strips' height, and `ring_kib`, the memory for their stages, their width.
 ir::Attributes choose_strips(double work, bool has_stages, const ir::Target& target,
                              const Tunables& tunables) {
   constexpr std::int64_t kRingKib = 128;
-  Tunables::Ranges ranges{
-      {"items", cpu_item_choices(target)}, {"lanes", {0}}, {"ring_kib", {kRingKib}}};
-  if (target.has_clang_vectors) ranges["lanes"] = {0, 16, 32, 64};
+  Tunables::Ranges ranges{{"items", cpu_item_choices(target)},
+                          {"lanes", cpu_lane_choices(target)},
+                          {"ring_kib", {kRingKib}}};
   if (has_stages) ranges["ring_kib"] = {16, 32, kRingKib};
   return tunables.choose("line_buffers",
                          {{"items", cpu_items(work, target)}, {"lanes", 0}, {"ring_kib", kRingKib}},

@@ -6,63 +6,23 @@
 
 #include "base/check.hpp"
 #include "codegen/hazards.hpp"
+#include "codegen/map_launches.hpp"
 #include "codegen/schedules.hpp"
-#include "codegen/shared_border.hpp"
-#include "codegen/short_vectors.hpp"
 #include "codegen/user_launch.hpp"
 #include "ir/placement.hpp"
-#include "ir/sliding.hpp"
+#include "ir/user_kernel.hpp"
 #include "kernels/obstacles.hpp"
 #include "kernels/workloads.hpp"
 
 namespace pixweld::codegen {
 namespace {
 
-Generated schedule_map(Unit& unit, const ir::Graph& graph, int id, const Tunables& tunables,
-                       bool shares_border) {
-  const bool cpu = unit.target().kind == ir::DeviceKind::kCpu;
-  const auto schedule_image = [&](auto work, const auto& schedule) {
-    auto border = shares_border ? leave_border(graph, work) : std::nullopt;
-    Generated generated = schedule(work);
-    generated.border = std::move(border);
-    return generated;
-  };
-  if (const auto sliding = arrange_sliding(graph, id, unit.target())) {
-    return schedule_image(*sliding, [&](const Sliding& work) {
-      return cpu ? sliding_strips(unit, work, tunables) : sliding_tiles(unit, work, tunables);
-    });
-  }
-  if (graph[id].stages.empty()) {
-    if (const auto rows = cpu ? std::nullopt : ir::as_rows(ir::place(graph, id)))
-      return group_rows(unit, id, *rows);
-    const LoopNest nest = arrange_loops(graph, id);
-    if (!is_image_work(nest) || (!cpu && shares_reductions(nest, unit.target()))) {
-      return cpu ? row_strips(unit, nest, tunables) : register_blocks(unit, nest, tunables);
-    }
-  }
-  return schedule_image(
-      arrange_group(graph, id, cpu ? 1 : ir::kStageColumns), [&](const std::vector<Stage>& work) {
-        return cpu ? line_buffers(unit, graph, work, tunables) : tiles(unit, graph, work, tunables);
-      });
-}
-
-std::vector<Generated> map_launches(Unit unit, const ir::Graph& graph, int id,
-                                    const Tunables& tunables, bool shares_border) {
-  const ir::Target& target = unit.target();
-  // Rows and sliding windows need their work-groups, where the device has room for their code.
-  const auto stands_alone = [&] {
-    return graph[id].stages.empty() && !ir::find_window(graph[id].value) &&
-           !ir::as_rows(ir::place(graph, id));
-  };
-  if (target.max_instructions != 0 || (target.prefers_float4 && stands_alone()))
-    return short_vectors(unit, graph, id, tunables);
-  return {schedule_map(unit, graph, id, tunables, shares_border)};
-}
-
-/// Without -cl-std, a driver takes the newest OpenCL C 1.x that it has. A program gets a later one
-/// only if it needs it, since there every plain pointer is generic.
 std::string options_for(const ir::Target& target, const Generated& generated) {
+  // For the user's kernels too, so that devices agree.
   std::string options = target.has_exact_division ? " -cl-fp32-correctly-rounded-divide-sqrt" : "";
+  if (generated.launch.user != nullptr) return options + " " + generated.launch.user->options;
+  // Without -cl-std, a driver takes the newest OpenCL C 1.x that it has. A program gets a later one
+  // only if it needs it, since there every plain pointer is generic.
   const int version =
       generated.opencl2.empty() ? std::min(target.c_version, 120) : target.c_version;
   if (version != 120) options += fmt::format(" -cl-std=CL{}.{}", version / 100, version / 10 % 10);
@@ -251,7 +211,7 @@ class Planner {
       generated.launch.border = std::make_shared<ir::HostBorder>(std::move(*generated.border));
     }
     ir::Program& program = generated.program;
-    if (generated.launch.user == nullptr) program.options += options_for(target_, generated);
+    program.options = options_for(target_, generated);
     const auto same = std::ranges::find_if(plan_.programs, [&](const ir::Program& other) {
       return other.source == program.source && other.entry == program.entry &&
              other.options == program.options;

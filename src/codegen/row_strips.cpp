@@ -2,6 +2,7 @@
 #include <bit>
 
 #include "base/check.hpp"
+#include "codegen/cpu_strips.hpp"
 #include "codegen/schedules.hpp"
 #include "ir/cost.hpp"
 #include "kernels/implementation.hpp"
@@ -15,9 +16,6 @@ using kernels::parts_of;
 constexpr std::int64_t kLanes = 16;
 // A row is cut into chunks of this many columns when there are too few rows to share out.
 constexpr std::int64_t kChunk = 1024;
-constexpr std::int64_t kItemsPerCore = 8;
-// Less work than this isn't worth waking a second core for.
-constexpr double kWorkPerItem = 30000;
 
 class StripWriter {
  public:
@@ -87,24 +85,6 @@ std::optional<std::vector<std::int64_t>> choose_cuts(const LoopNest& nest, bool 
 }
 
 }  // namespace
-
-std::int64_t cpu_items(double work, const ir::Target& target) {
-  const auto most = static_cast<double>(kItemsPerCore * target.compute_units);
-  return static_cast<std::int64_t>(std::clamp(work / kWorkPerItem, 1.0, most));
-}
-
-std::vector<std::int64_t> cpu_item_choices(const ir::Target& target) {
-  const std::int64_t cores = target.compute_units;
-  return {1, cores, 2 * cores, 4 * cores, 8 * cores, 16 * cores, 32 * cores};
-}
-
-void open_strips(Emitter& emitter, int variable, const Expr& strips, const Expr& share) {
-  emitter.line(fmt::format("const int first = get_global_id(0) * {};", emitter.value(share)));
-  emitter.line(fmt::format("const int last = first + MIN({}, {} - first);", emitter.value(share),
-                           emitter.value(strips)));
-  emitter.open("for (int strip = first; strip < last; ++strip)");
-  emitter.bind(variable, "strip");
-}
 
 Generated row_strips(Unit& unit, const LoopNest& nest, const Tunables& tunables) {
   const double work = nest.work() * ir::typical_count({nest.lines(), nest.columns});

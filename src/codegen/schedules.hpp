@@ -28,13 +28,6 @@ Generated sliding_tiles(Unit& unit, const Sliding& sliding, const Tunables& tuna
 /// One phase of a Kernel node's template, with its load and store functions.
 Generated instantiate_template(Unit& unit, const ir::Graph& graph, int id, const ir::Phase& phase);
 
-/// The work-items that a CPU should spread this much work over.
-std::int64_t cpu_items(double work, const ir::Target& target);
-/// The other numbers that tuning may choose.
-std::vector<std::int64_t> cpu_item_choices(const ir::Target& target);
-/// Opens the loop in which each item walks its `share` of the strips, counted by `variable`.
-void open_strips(Emitter& emitter, int variable, const ir::Expr& strips, const ir::Expr& share);
-
 /// For Emitter::sample(): a work-item in the middle group of those that cover `count`.
 inline ir::Expr middle_item(const ir::Expr& count, std::int64_t group_size) {
   return count / (2 * group_size) * group_size + local_id();

@@ -203,17 +203,6 @@ class VectorPlanner {
 
 }  // namespace
 
-std::string broken_limit(const Generated& generated, const ir::Target& target) {
-  const int length = generated.program.instructions;
-  if (target.max_instructions != 0 && length > target.max_instructions)
-    return fmt::format("it takes {} instructions, of at most {}", length, target.max_instructions);
-  const auto arguments =
-      std::ssize(generated.launch.buffers) + std::ssize(generated.launch.scalars);
-  if (arguments > target.max_arguments)
-    return fmt::format("it takes {} arguments, of at most {}", arguments, target.max_arguments);
-  return "";
-}
-
 std::vector<Generated> short_vectors(const Unit& blank, const ir::Graph& graph, int id,
                                      const Tunables& tunables) {
   return VectorPlanner(blank, graph, id).plan(tunables);

@@ -5,9 +5,6 @@
 
 namespace pixweld::codegen {
 
-/// Why the device would refuse the kernel, or empty.
-std::string broken_limit(const Generated& generated, const ir::Target& target);
-
 /// The launches of a Map with no stages, for a GPU with float4 lanes or a limit on a kernel's
 /// length. Each starts from a copy of `blank`. If nothing fits, it gives the shortest form.
 std::vector<Generated> short_vectors(const Unit& blank, const ir::Graph& graph, int id,

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "base/check.hpp"
+#include "codegen/cpu_strips.hpp"
 #include "codegen/row_vectors.hpp"
 #include "codegen/schedules.hpp"
 #include "codegen/syntax.hpp"
@@ -123,14 +124,13 @@ Generated sliding_strips(Unit& unit, const Sliding& sliding, const Tunables& tun
   const LoopNest& nest = sliding.result.nest;
   const double work = (nest.work() + 3 * sliding.terms.nest.work()) *
                       ir::typical_count({nest.planes, nest.rows, nest.columns});
-  Tunables::Ranges ranges{{"items", cpu_item_choices(target)}, {"lanes", {0}}};
-  if (target.has_clang_vectors) ranges["lanes"] = {0, 16, 32, 64};
+  const Tunables::Ranges ranges{{"items", cpu_item_choices(target)},
+                                {"lanes", cpu_lane_choices(target)}};
   const ir::Attributes chosen =
       tunables.choose("sliding_strips", {{"items", cpu_items(work, target)}, {"lanes", 0}}, ranges);
 
   const auto known = ir::as_integer(nest.columns);
-  const std::int64_t width =
-      known ? round_up(ceil_div(*known, ceil_div(*known, kWidest)), 64) : kWidest;
+  const std::int64_t width = known ? kernels::even_part(*known, kWidest, 64) : kWidest;
   const Expr chunks = parts_of(nest.columns, width);
   const auto bands_for = [&](std::int64_t items) {
     return parts_of(items, ir::max(nest.planes * chunks, 1));

@@ -244,7 +244,7 @@ Generated sliding_tiles(Unit& unit, const Sliding& sliding, const Tunables& tuna
   constexpr std::int64_t kGranule = 16;
   std::int64_t width = (items * kColumns - sliding.size.x + 1) / kGranule * kGranule;
   if (const auto known = ir::as_integer(nest.columns))
-    width = round_up(ceil_div(*known, ceil_div(*known, width)), kGranule);
+    width = kernels::even_part(*known, width, kGranule);
   const Expr across = parts_of(nest.columns, width);
   // Each tile starts by adding up a whole window, so there are only as many as fill the device.
   const std::int64_t groups = chosen.at("items_per_unit") * target.compute_units / items;

@@ -77,7 +77,7 @@ std::string float_remainder(DType dtype, int lanes, const std::string& a, const 
     parts.push_back(
         fmt::format("fmod({}, {})", lane_of("(" + a + ")", lane), lane_of("(" + b + ")", lane)));
   }
-  return fmt::format("({})({})", value_type(dtype, lanes), join(parts));
+  return vector_of(dtype, parts);
 }
 
 // Floor division, from the division of a value of at least 0 by one of at least 1.

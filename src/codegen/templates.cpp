@@ -1,6 +1,5 @@
 // Gives a template the macros and functions that kernels/implementation.hpp promises it.
 #include <algorithm>
-#include <cctype>
 
 #include "base/check.hpp"
 #include "codegen/schedules.hpp"
@@ -87,7 +86,7 @@ class Accessor {
         operands[0]->reads_memory || ir::stride_along(operands[0], kLane) != 1) {
       return std::nullopt;
     }
-    const Expr start = ir::substitute(operands[0], kLane, 0);
+    const Expr start = at_lane(operands[0], 0);
     if (ir::known_alignment(start) % lanes_ != 0) return std::nullopt;
     return fmt::format("{} + {}", unit.buffer(vector->id, vector->dtype).buffer,
                        emitter_.value(start));

@@ -1,5 +1,7 @@
 #include "codegen/tunables.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <set>
 
@@ -17,12 +19,6 @@ std::string type_text(const ir::Node& node) {
     sizes.push_back(node.shape[static_cast<std::size_t>(axis)]);
   }
   return fmt::format("{}[{}]", dtype_name(node.dtype), ir::sizes_text(sizes));
-}
-
-std::string listed(const std::set<std::string>& items) {
-  std::string text;
-  for (const std::string& item : items) text += (text.empty() ? "" : ",") + item;
-  return text;
 }
 
 std::vector<ir::Attributes> combinations(const Tunables::Ranges& ranges) {
@@ -53,8 +49,8 @@ std::string Tunables::key(const char* schedule) const {
   double work = ir::work(node.value);
   for (const int stage : node.stages) work += ir::work(graph[stage].value);
   return fmt::format("map operators={} reads={} writes={} stages={} cost={} schedule={}",
-                     listed(operators), listed(sources), type_text(node), node.stages.size(),
-                     ir::cost_class(work), schedule);
+                     fmt::join(operators, ","), fmt::join(sources, ","), type_text(node),
+                     node.stages.size(), ir::cost_class(work), schedule);
 }
 
 ir::Attributes Tunables::choose(const char* schedule, const ir::Attributes& standard,

@@ -3,7 +3,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cctype>
 
 #include "base/check.hpp"
 #include "codegen/fold_grid.hpp"
@@ -69,6 +68,17 @@ std::string prelude(const ir::Target& target, const std::string& code) {
 }
 
 }  // namespace
+
+std::string broken_limit(const Generated& generated, const ir::Target& target) {
+  const int length = generated.program.instructions;
+  if (target.max_instructions != 0 && length > target.max_instructions)
+    return fmt::format("it takes {} instructions, of at most {}", length, target.max_instructions);
+  const auto arguments =
+      std::ssize(generated.launch.buffers) + std::ssize(generated.launch.scalars);
+  if (arguments > target.max_arguments)
+    return fmt::format("it takes {} arguments, of at most {}", arguments, target.max_arguments);
+  return "";
+}
 
 std::string kernel_name(const std::vector<std::string>& ops) {
   constexpr std::size_t kMaxLength = 48;

@@ -23,6 +23,9 @@ struct Generated {
   std::set<std::string_view> opencl2{};
 };
 
+/// Why the device would refuse the kernel, or empty.
+std::string broken_limit(const Generated& generated, const ir::Target& target);
+
 /// `lanes` neighbouring elements of a buffer.
 struct Span {
   std::string buffer;

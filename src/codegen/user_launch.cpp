@@ -25,13 +25,10 @@ Generated user_launch(const ir::Graph& graph, int id, const ir::Target& target) 
                                  ? id
                                  : kernel.operands[static_cast<std::size_t>(operand)].value->id);
   }
-  // As in generated kernels, so that devices agree.
-  const char* division = target.has_exact_division ? "-cl-fp32-correctly-rounded-divide-sqrt " : "";
   // Nothing goes before the source: some compilers' logs ignore #line.
-  return {
-      .program = {.entry = user.name, .source = user.source, .options = division + user.options},
-      .launch = std::move(launch),
-      .schedule = "own kernel"};
+  return {.program = {.entry = user.name, .source = user.source},
+          .launch = std::move(launch),
+          .schedule = "own kernel"};
 }
 
 }  // namespace pixweld::codegen
