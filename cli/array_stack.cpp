@@ -3,6 +3,7 @@
 #include <cerrno>
 
 #include "messages.hpp"
+#include "tensors.hpp"
 
 namespace pixweld::cli {
 
@@ -29,7 +30,7 @@ void ArrayStack::add(const std::string& input, const Tensor& result, bool batche
            type_text(result.dtype(), shape), type_text(dtype_, row_shape_), first_input_,
            input == first_input_ ? "{frame}" : "{stem}");
   }
-  row_.resize(static_cast<std::size_t>(result.size()) * dtype_size(result.dtype()));
+  row_.resize(bytes_in(result));
   result.read(row_);
   if (rows_++ == 0) {
     first_input_ = input;

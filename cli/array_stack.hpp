@@ -3,7 +3,8 @@
 #include <fstream>
 #include <string>
 
-#include "files.hpp"
+#include "outputs.hpp"
+#include "pixweld/tensor.hpp"
 
 namespace pixweld::cli {
 

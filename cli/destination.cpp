@@ -61,11 +61,9 @@ void Destination::check_pattern(const std::vector<std::string>& videos) const {
   }
   const bool is_image = names_image_output(pattern_);
   if (!is_image && !is_video() && !has_extension(pattern_, {".npy"})) {
-    reject(
-        "{}: the output's name must end in .png, .jpg, .tif, .webp, .bmp, .pgm, .ppm, .exr or "
-        ".npy, "
-        "or for a video in .mp4, .m4v, .mov, .mkv, .webm or .avi",
-        pattern_);
+    reject("{}: the output's name must end in {}, or for a video in {}", pattern_,
+           ".png, .jpg, .tif, .webp, .bmp, .pgm, .ppm, .exr or .npy",
+           ".mp4, .m4v, .mov, .mkv, .webm or .avi");
   }
   if (is_image && !videos.empty() && !names_each_frame()) {
     reject("{} is a video; write a video, or number the images as in -o 'frames/{{frame}}.png'",

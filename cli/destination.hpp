@@ -7,6 +7,7 @@
 #include "array_stack.hpp"
 #include "files.hpp"
 #include "interruption.hpp"
+#include "outputs.hpp"
 #include "pixweld/video.hpp"
 
 namespace pixweld::cli {

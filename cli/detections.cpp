@@ -5,6 +5,7 @@
 #include "messages.hpp"
 #include "pixweld/tensor_ops.hpp"
 #include "saved.hpp"
+#include "tensors.hpp"
 
 namespace pixweld::cli {
 namespace {
@@ -67,13 +68,9 @@ Tensor draw_findings(const Tensor& images, const Findings& findings) {
   if (images.rank() != 4) return draw_detections(images, findings.front());
   std::vector<Tensor> drawn;
   for (const std::vector<Detection>& detections : findings) {
-    const Tensor image = take(images, std::ssize(drawn), 0);
-    eval({image}, {.device = "host"});  // Spares compiling a kernel.
-    drawn.push_back(draw_detections(image, detections));
+    drawn.push_back(draw_detections(on_host(take(images, std::ssize(drawn), 0)), detections));
   }
-  Tensor batch = stack(drawn);
-  eval({batch}, {.device = "host"});
-  return batch;
+  return on_host(stack(drawn));
 }
 
 }  // namespace pixweld::cli

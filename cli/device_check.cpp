@@ -9,6 +9,7 @@
 #include "devices.hpp"
 #include "messages.hpp"
 #include "pixweld/pixweld.hpp"
+#include "tensors.hpp"
 
 namespace pixweld::cli {
 namespace {
@@ -60,16 +61,10 @@ Tensor noise_image() {
   return asarray(pixels, shape);
 }
 
-std::vector<double> doubles_of(const Tensor& tensor) {
-  const Tensor wide = cast(tensor, DType::kFloat64);
-  eval({wide}, {.device = "host"});
-  return wide.values<double>();
-}
-
 /// Empty if the two agree.
 std::string disagreement(const Tensor& found, const Tensor& wanted, double tolerance) {
-  const std::vector<double> ours = doubles_of(found);
-  const std::vector<double> hosts = doubles_of(wanted);
+  const std::vector<double> ours = values_as<double>(found, DType::kFloat64);
+  const std::vector<double> hosts = values_as<double>(wanted, DType::kFloat64);
   double largest = 0;
   for (const double value : hosts) largest = std::max(largest, std::abs(value));
   std::vector<std::size_t> wrong;

@@ -1,7 +1,10 @@
 // pixweld explain.
+#include <cstdlib>
+
 #include "commands.hpp"
 #include "job.hpp"
 #include "json.hpp"
+#include "temporary_folder.hpp"
 
 namespace pixweld::cli {
 namespace {
@@ -60,9 +63,21 @@ Json kernels_json(const std::vector<KernelInfo>& kernels, const Listings& listin
   return list;
 }
 
+/// The library has vendors' tools work under TMPDIR, and cannot tidy up there after a signal. So
+/// this points TMPDIR at a folder that a signal removes.
+// NOLINTBEGIN(concurrency-mt-unsafe): no other thread reads the environment yet.
+void confine_tools(std::optional<TemporaryFolder>& folder) {
+  const char* chosen = std::getenv("TMPDIR");
+  folder.emplace(std::filesystem::absolute(chosen == nullptr || *chosen == '\0' ? "/tmp" : chosen));
+  setenv("TMPDIR", folder->path().c_str(), 1);
+}
+// NOLINTEND(concurrency-mt-unsafe)
+
 }  // namespace
 
 int explain(const Request& request) {
+  std::optional<TemporaryFolder> tools_folder;
+  if (request.explain.isa || !request.explain.isa_product.empty()) confine_tools(tools_folder);
   const Job job = requested_job(request);
   const Explanation explanation = job.pipeline.explain(job.inputs, request.explain);
   if (request.json) {

@@ -1,13 +1,11 @@
 #include "files.hpp"
 
 #include <strings.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 #include <cerrno>
-#include <cstdlib>
+#include <filesystem>
 #include <fstream>
-#include <optional>
 
 #include "messages.hpp"
 #include "pixweld/io.hpp"
@@ -16,15 +14,6 @@ namespace pixweld::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-[[noreturn]] void fail(const fs::path& path, std::string_view action, std::error_code error) {
-  const std::string message =
-      fmt::format("{}: cannot {}: {}", path.string(), action, error.message());
-  const bool system_failed =
-      error.value() == ENOSPC || error.value() == EDQUOT || error.value() == EIO;
-  if (system_failed) throw DeviceError(message);
-  throw InputError(message);
-}
 
 bool names_video(const std::string& path) {
   return names_video_output(path) ||
@@ -36,7 +25,7 @@ bool names_video(const std::string& path) {
 std::vector<std::string> list_folder(const std::string& folder, bool prefer_videos) {
   std::error_code error;
   const fs::directory_iterator entries(folder, error);
-  if (error) fail(folder, "read the folder", error);
+  if (error) fail_on_file(folder, "read the folder", error);
   std::vector<std::string> stills;
   std::vector<std::string> videos;
   std::size_t count = 0;
@@ -85,13 +74,15 @@ bool holds_tensor(const std::string& path) {
   return start.starts_with("\x93NUM") || has_extension(path, {".npy", ".npz", ".pb"});
 }
 
-std::optional<std::pair<std::uint64_t, std::uint64_t>> identity_of(const std::string& path) {
-  struct stat status {};
-  if (stat(path.c_str(), &status) != 0) return std::nullopt;
-  return std::pair(status.st_dev, status.st_ino);
-}
-
 }  // namespace
+
+void fail_on_file(const std::string& path, std::string_view action, std::error_code error) {
+  const std::string message = fmt::format("{}: cannot {}: {}", path, action, error.message());
+  const bool system_failed =
+      error.value() == ENOSPC || error.value() == EDQUOT || error.value() == EIO;
+  if (system_failed) throw DeviceError(message);
+  throw InputError(message);
+}
 
 bool has_extension(const std::string& path, std::initializer_list<std::string_view> extensions) {
   return std::ranges::any_of(extensions, [&](std::string_view extension) {
@@ -119,6 +110,8 @@ bool names_video_output(const std::string& path) {
   return has_extension(path, {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi"});
 }
 
+bool names_jpeg(const std::string& path) { return has_extension(path, {".jpg", ".jpeg"}); }
+
 bool holds_video(const std::string& path) {
   if (names_still(path)) return false;
   const std::string start = first_bytes(path);
@@ -141,65 +134,6 @@ std::vector<std::string> list_inputs(const std::vector<std::string>& operands, b
 
 Tensor read_input(const std::string& path) {
   return holds_tensor(path) ? read_tensor(path) : read_image(path);
-}
-
-void InputGuard::protect(const std::vector<std::string>& paths) {
-  for (const std::string& path : paths) {
-    if (const auto identity = identity_of(path)) files_.insert(*identity);
-  }
-}
-
-void InputGuard::check(const std::string& output) const {
-  const auto identity = identity_of(output);
-  if (identity && files_.contains(*identity)) {
-    reject("{}: the output would overwrite an input; choose another name", output);
-  }
-}
-
-void make_folder(const fs::path& folder) {
-  std::error_code error;
-  if (!folder.empty()) fs::create_directories(folder, error);
-  if (error) fail(folder, "make the folder", error);
-}
-
-FileGroup::FileGroup(const fs::path& folder) : folder_(folder.empty() ? "." : folder) {
-  std::error_code error;
-  fs::path existing = fs::absolute(folder_);
-  while (!fs::exists(existing, error) && existing.has_relative_path()) {
-    existing = existing.parent_path();
-  }
-  std::string name = (existing / ".pixweld-XXXXXX").string();
-  const Uninterrupted creating;
-  if (mkdtemp(name.data()) == nullptr) {
-    fail(folder_, "write in the folder", {errno, std::generic_category()});
-  }
-  staging_ = name;
-  cleanup_.emplace([this] { remove_staging(); });
-}
-
-FileGroup::~FileGroup() { remove_staging(); }
-
-void FileGroup::remove_staging() const {
-  std::error_code error;
-  fs::remove_all(staging_, error);
-}
-
-std::string FileGroup::add(const std::string& name) {
-  if (const std::string path = (folder_ / name).string(); is_folder(path)) {
-    reject("{}: cannot write the file: a folder has that name", path);
-  }
-  names_.push_back(name);
-  return (staging_ / name).string();
-}
-
-void FileGroup::commit() {
-  const Uninterrupted renaming;
-  make_folder(folder_);
-  for (const std::string& name : names_) {
-    std::error_code error;
-    fs::rename(staging_ / name, folder_ / name, error);
-    if (error) fail(folder_ / name, "write the file", error);
-  }
 }
 
 }  // namespace pixweld::cli

@@ -1,16 +1,18 @@
-// Finding and reading inputs, and keeping them and the outputs safe.
+// Telling files apart by name and contents, and finding and reading inputs.
 #pragma once
 
-#include <filesystem>
-#include <optional>
-#include <set>
 #include <string>
+#include <string_view>
+#include <system_error>
 #include <vector>
 
-#include "interruption.hpp"
 #include "pixweld/tensor.hpp"
 
 namespace pixweld::cli {
+
+/// Throws a DeviceError if the disk is full or faulty, and otherwise an InputError.
+[[noreturn]] void fail_on_file(const std::string& path, std::string_view action,
+                               std::error_code error);
 
 /// Whether the name ends in one of these, which are in lower case, in any case.
 bool has_extension(const std::string& path, std::initializer_list<std::string_view> extensions);
@@ -21,6 +23,7 @@ bool names_still(const std::string& path);
 /// Whether it is that of an image, or of a video, that can be written.
 bool names_image_output(const std::string& path);
 bool names_video_output(const std::string& path);
+bool names_jpeg(const std::string& path);
 bool holds_video(const std::string& path);
 
 /// The operands, with each folder replaced by the images and arrays directly in it, by name. It
@@ -30,43 +33,5 @@ std::vector<std::string> list_inputs(const std::vector<std::string>& operands,
 
 /// An image or a tensor.
 Tensor read_input(const std::string& path);
-
-/// The files that a command reads, under whatever name or link.
-class InputGuard {
- public:
-  void protect(const std::vector<std::string>& paths);
-  /// Refuses an output that is one of them.
-  void check(const std::string& output) const;
-
- private:
-  /// Device and inode.
-  std::set<std::pair<std::uint64_t, std::uint64_t>> files_;
-};
-
-/// Makes the folder, and those above it, where they are missing.
-void make_folder(const std::filesystem::path& folder);
-
-/// Files that appear in a folder together: none is there until all are written.
-class FileGroup {
- public:
-  /// The folder is made, if need be, by commit().
-  explicit FileGroup(const std::filesystem::path& folder);
-  FileGroup(const FileGroup&) = delete;
-  FileGroup& operator=(const FileGroup&) = delete;
-  ~FileGroup();
-
-  /// Where to write the file that will have this name.
-  std::string add(const std::string& name);
-  void commit();
-
- private:
-  void remove_staging() const;
-
-  std::filesystem::path folder_;
-  /// A hidden folder on the same file system.
-  std::filesystem::path staging_;
-  std::vector<std::string> names_;
-  std::optional<SignalCleanup> cleanup_;
-};
 
 }  // namespace pixweld::cli

@@ -9,6 +9,7 @@
 #include "pixweld/tensor_ops.hpp"
 #include "pixweld/video.hpp"
 #include "saved.hpp"
+#include "tensors.hpp"
 
 namespace pixweld::cli {
 namespace {
@@ -20,9 +21,7 @@ Tensor random_input(const Model& model, const ModelPort& port, std::mt19937& gen
   std::vector<float> values(static_cast<std::size_t>(full(shape, 0).size()));
   std::uniform_real_distribution<float> distribution(0, port.dtype == DType::kUint8 ? 255 : 1);
   for (float& value : values) value = distribution(generator);
-  Tensor input = cast(asarray(values, shape), port.dtype);
-  eval({input}, {.device = "host"});
-  return as_saved(model, port, input);
+  return as_saved(model, port, on_host(cast(asarray(values, shape), port.dtype)));
 }
 
 }  // namespace

@@ -17,7 +17,7 @@ Job model_job(const std::string& path, const Model& model, std::span<const std::
               const Request& request);
 
 /// From `INPUT -e CHAIN`, or `MODEL.onnx [TENSOR...]`. A model without tensors gets seeded random
-/// ones, with 1 for each size that it leaves open, or the sizes that a pipeline was saved with.
+/// ones, of the sizes that example_shape() gives.
 /// A video gives its first frame, which waiting for would turn into RGB.
 Job requested_job(const Request& request);
 

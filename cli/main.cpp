@@ -6,6 +6,7 @@
 
 #include "chain.hpp"
 #include "commands.hpp"
+#include "interruption.hpp"
 #include "messages.hpp"
 #include "pixweld/optimizations.hpp"
 
@@ -70,10 +71,9 @@ void add_tonemap_options(CLI::App& app, Request& request) {
   app.add_option("--bits", own.bits, "Of the result (default: 8)")->check(CLI::IsMember({8, 16}));
   for (const ParameterInfo& parameter : find_operator("tonemap").parameters) {
     if (!parameter.default_value || parameter.kind != ParameterKind::kTensor) continue;
-    std::string flag = "--" + parameter.name;
-    std::ranges::replace(flag, '_', '-');
     app.add_option_function<double>(
-        flag, [&own, name = parameter.name](double value) { own.numbers[name] = value; },
+        flag_for(parameter.name),
+        [&own, name = parameter.name](double value) { own.numbers[name] = value; },
         fmt::format("See 'pixweld ops tonemap' (default: {})",
                     std::get<double>(*parameter.default_value)));
   }
@@ -144,7 +144,10 @@ void add_commands(CLI::App& app, Request& request, Command& chosen) {
 
   CLI::App& profiling = add("profile", profile, "Show where the time goes, and what to change");
   add_job(profiling);
-  profiling.add_option("--calls", request.calls, "How many calls to record, or frames of a video")
+  profiling
+      .add_option(
+          "--calls", request.calls,
+          "How many calls to record, or frames of a video (default, or 0: up to 200, or 100)")
       ->type_name("N")
       ->check(CLI::Range(0, 1'000'000));
   profiling.add_option("--trace", request.trace, "Write a Chrome trace, for Perfetto")
@@ -155,7 +158,7 @@ void add_commands(CLI::App& app, Request& request, Command& chosen) {
 
   CLI::App& tuning = add("tune", tune, "Find faster kernels for a chain or a model, and save them");
   add_job(tuning);
-  tuning.add_option("--seconds,--budget", request.seconds, "The time budget (default: 60)");
+  tuning.add_option("--seconds", request.seconds, "The time budget (default: 60)");
   tuning.add_flag("--any-size", request.any_size, "Tune the plan that images of many sizes share");
   add_output(tuning, request, "Also export this call's winners to a table, to ship");
 
@@ -194,6 +197,7 @@ int dispatch(int count, char** words) {
     reject("unknown command '{}'; {}", unknown[0], advice(unknown[0], names));
   }
   if (chosen == nullptr) reject("give a command: {}; see 'pixweld --help'", joined(names));
+  clean_up_on_signals();
   return chosen(request);
 }
 

@@ -40,6 +40,11 @@ std::string joined(const std::vector<std::string>& items) {
   return text;
 }
 
+std::string flag_for(std::string parameter) {
+  std::ranges::replace(parameter, '_', '-');
+  return "--" + parameter;
+}
+
 std::string counted(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

@@ -19,10 +19,22 @@ template <typename... Args>
   throw InputError(fmt::format(message, std::forward<Args>(args)...));
 }
 
+/// Puts the input's name in front of an InputError.
+template <typename Work>
+auto about_input(const std::string& input, const Work& work) {
+  try {
+    return work();
+  } catch (const InputError& error) {
+    reject("{}: {}", input, error.what());
+  }
+}
+
 /// One message on standard error.
 void print_error(std::string_view message) noexcept;
 
 std::string joined(const std::vector<std::string>& items);
+/// The flag for a parameter, such as "--knee-low" for "knee_low".
+std::string flag_for(std::string parameter);
 /// Such as "1 file" or "2 files".
 std::string counted(std::size_t count, std::string_view noun);
 /// Such as "uint8 [300, 451, 3]".

@@ -6,9 +6,11 @@
 #include "files.hpp"
 #include "job.hpp"
 #include "messages.hpp"
+#include "outputs.hpp"
 #include "pixweld/stream.hpp"
 #include "pixweld/video.hpp"
 #include "stopwatch.hpp"
+#include "tensors.hpp"
 
 namespace pixweld::cli {
 namespace {
@@ -19,7 +21,7 @@ constexpr std::int64_t kFramesByDefault = 100;
 Profile profile_video(const Job& job, const std::string& path, std::int64_t most) {
   const auto milliseconds_of_call = [&] {
     const Stopwatch stopwatch;
-    for (const Tensor& result : job.pipeline(job.inputs)) result.wait();
+    wait_for(job.pipeline(job.inputs));
     return stopwatch.milliseconds();
   };
   const double first_ms = milliseconds_of_call();

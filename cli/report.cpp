@@ -5,22 +5,15 @@
 #include <cstdio>
 
 #include "messages.hpp"
-#include "pixweld/tensor_ops.hpp"
 #include "progress.hpp"
 #include "saved.hpp"
+#include "tensors.hpp"
 
 namespace pixweld::cli {
 namespace {
 
 /// Results this small, such as statistics, are printed unless they go to a file.
 constexpr std::int64_t kMaxPrintedValues = 16;
-
-template <typename T>
-Json values_as(const Tensor& tensor, DType dtype) {
-  const Tensor wide = cast(tensor, dtype);
-  eval({wide}, {.device = "host"});  // Spares compiling a kernel.
-  return wide.values<T>();
-}
 
 Json flat_values(const Tensor& tensor) {
   switch (tensor.dtype()) {

@@ -2,6 +2,7 @@
 #include "run.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "backlog.hpp"
 #include "messages.hpp"
@@ -11,26 +12,15 @@
 #include "progress.hpp"
 #include "run_video.hpp"
 #include "saved.hpp"
+#include "tensors.hpp"
 
 namespace pixweld::cli {
 namespace {
-
-bool has_alpha(const Tensor& image) { return image.rank() > 2 && image.shape().back() % 2 == 0; }
 
 bool takes_one_image(const Model& model) {
   return std::ranges::any_of(model.inputs(), [](const ModelPort& input) {
     return input.shape.size() == 4 && input.shape[0] == 1;
   });
-}
-
-/// Puts the input's name in front of an InputError.
-template <typename Work>
-auto about_input(const std::string& input, const Work& work) {
-  try {
-    return work();
-  } catch (const InputError& error) {
-    reject("{}: {}", input, error.what());
-  }
 }
 
 class Files {
@@ -145,7 +135,7 @@ class Files {
     const std::vector<Tensor> results = run_.without_padding(
         read ? read->results : about_input(input, [&] { return pipeline_(std::vector{source}); }),
         input);
-    for (const Tensor& result : results) result.wait();
+    wait_for(results);
 
     Json record{{"file", input}, {"device", run_.device}, {"ms", stopwatch.milliseconds()}};
     std::string heading = input;
@@ -168,8 +158,7 @@ class Files {
       return [this, &input, result = run_.only_result(results)] { run_.put(input, 0, result); };
     return [this, &input, source, findings = run_.report.findings(results)] {
       Tensor image = run_.chain.before_last({source.has_value() ? source : read_input(input)})[0];
-      if (has_extension(run_.destination->path_for(input), {".jpg", ".jpeg"}) && has_alpha(image))
-        image = to_rgb(image);
+      if (names_jpeg(run_.destination->path_for(input)) && has_alpha(image)) image = to_rgb(image);
       eval({image}, request_.compile);
       run_.put(input, 0, draw_findings(image, findings));
     };
@@ -249,9 +238,6 @@ bool Run::is_batched(const Tensor& result) const {
   return result.rank() == 4 || (chain.has_model() && !report.detects());
 }
 
-int run(const Request& request) {
-  clean_up_on_signals();
-  return Files(request).process_all();
-}
+int run(const Request& request) { return Files(request).process_all(); }
 
 }  // namespace pixweld::cli

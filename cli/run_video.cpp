@@ -68,12 +68,10 @@ class Frames {
     waiting_.pop_front();
     std::vector<Tensor> results;
     Tensor output;
-    try {
+    about_input(input_, [&] {
       results = run_.without_padding(stream_.pop().value().results, input_);
       if (run_.destination) output = output_of(results);
-    } catch (const InputError& error) {
-      reject("{}: {}", input_, error.what());
-    }
+    });
     Json record{{"file", input_},
                 {"frame", frame.index},
                 {"time", frame.time},
@@ -82,11 +80,8 @@ class Frames {
     if (run_.destination) record["output"] = run_.destination->path_for(input_, frame.index);
 
     const auto write_output = [this, frame, output] {
-      try {
-        if (output.has_value()) write(frame, output);
-      } catch (const InputError& error) {
-        reject("{}: frame {}: {}", input_, frame.index, error.what());
-      }
+      if (!output.has_value()) return;
+      about_input(fmt::format("{}: frame {}", input_, frame.index), [&] { write(frame, output); });
     };
     backlog_.add(write_output, run_.destination && run_.destination->names_each_frame(),
                  [this, frame, results, record](std::future<void>& written) {

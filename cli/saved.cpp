@@ -4,7 +4,7 @@
 #include <sstream>
 
 #include "pixweld/io.hpp"
-#include "pixweld/tensor_ops.hpp"
+#include "tensors.hpp"
 
 namespace pixweld::cli {
 namespace {
@@ -12,13 +12,6 @@ namespace {
 std::string entry(const Model& model, const std::string& key) {
   const auto found = model.metadata().find("pixweld." + key);
   return found == model.metadata().end() ? "" : found->second;
-}
-
-template <typename T>
-T only_value(const Tensor& tensor, DType dtype) {
-  const Tensor converted = cast(tensor, dtype);
-  eval({converted}, {.device = "host"});
-  return converted.values<T>().front();
 }
 
 }  // namespace
@@ -54,8 +47,8 @@ std::vector<std::string> final_labels(const Chain& chain) {
 
 Tensor as_saved(const Model& model, const ModelPort& port, const Tensor& input) {
   if (entry(model, "input." + port.name) != "number" || input.size() != 1) return input;
-  if (port.dtype == DType::kFloat32) return only_value<double>(input, DType::kFloat64);
-  const auto number = only_value<std::int64_t>(input, DType::kInt64);
+  if (port.dtype == DType::kFloat32) return values_as<double>(input, DType::kFloat64).front();
+  const std::int64_t number = values_as<std::int64_t>(input, DType::kInt64).front();
   return port.dtype == DType::kBool ? Tensor(number != 0) : Tensor(number);
 }
 

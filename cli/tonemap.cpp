@@ -12,6 +12,7 @@
 #include "pixweld/registry.hpp"
 #include "pixweld/stream.hpp"
 #include "stopwatch.hpp"
+#include "tensors.hpp"
 #include "tonemap_devices.hpp"
 
 namespace pixweld::cli {
@@ -29,9 +30,7 @@ void check_numbers(const TonemapRequest& own) {
     reject("--method srgb has a curve of its own; leave out --gamma");
   for (const auto& [name, method] : methods) {
     if (method == own.method || !own.numbers.contains(name)) continue;
-    std::string flag = "--" + name;
-    std::ranges::replace(flag, '_', '-');
-    reject("{} is for --method {}, but the method is {}", flag, method, own.method);
+    reject("{} is for --method {}, but the method is {}", flag_for(name), method, own.method);
   }
 }
 
@@ -46,8 +45,8 @@ Pipeline compile_operator(const TonemapRequest& own, const CompileOptions& optio
 Tensor as_frame(const Tensor& image, const std::string& device, bool upside_down) {
   const HostArray array = empty(image.shape(), image.dtype(), device);
   auto* bytes = static_cast<std::byte*>(array.data.get());
-  const std::int64_t size = image.size() * static_cast<std::int64_t>(dtype_size(image.dtype()));
-  image.read({bytes, static_cast<std::size_t>(size)});
+  image.read({bytes, bytes_in(image)});
+  const auto size = static_cast<std::int64_t>(bytes_in(image));
   const std::int64_t rows = image.shape().front();
   const std::int64_t length = size / rows;
   for (std::int64_t y = 0; upside_down && y < rows / 2; ++y)
@@ -73,8 +72,8 @@ class Frames {
         inputs_{as_frame(image, options.device, false)} {
     if (own.swapping) inputs_.push_back(as_frame(image, options.device, true));
     if (!own.verify) return;
-    const Pipeline on_host = compile_operator(own, {.device = "host"});
-    for (const Tensor& input : inputs_) expected_.push_back(on_host(input));
+    const Pipeline reference = compile_operator(own, {.device = "host"});
+    for (const Tensor& input : inputs_) expected_.push_back(reference(input));
   }
 
   [[nodiscard]] std::int64_t count() const { return count_; }
@@ -195,7 +194,7 @@ int tonemap(const Request& request) {
   const TonemapRequest& own = request.tonemap;
   const std::string& path = request.operands.front();
   check_numbers(own);
-  const bool is_jpeg = has_extension(request.output.value_or(""), {".jpg", ".jpeg"});
+  const bool is_jpeg = names_jpeg(request.output.value_or(""));
   if (is_jpeg && own.bits != 8)
     reject("{}: JPEG holds uint8, but --bits 16 gives uint16; write a .png file", *request.output);
   CompileOptions options = request.compile;
@@ -212,11 +211,7 @@ int tonemap(const Request& request) {
     destination.emplace(*request.output, request.operands, false, guard);
   }
   const Tensor image = read_input(path);
-  try {
-    static_cast<void>(pipeline.explain({image}));  // Checks the image and the numbers.
-  } catch (const InputError& error) {
-    reject("{}: {}", path, error.what());
-  }
+  about_input(path, [&] { return pipeline.explain({image}); });  // Checks the image and numbers.
 
   Frames frames(image, own, options);
   const Times times = run_synchronously(request, pipeline, frames);
@@ -225,10 +220,7 @@ int tonemap(const Request& request) {
   if (own.verify) summary.update(Json{{"verified", true}, {"difference", frames.difference()}});
   if (destination) {
     Tensor result = frames.last_result();
-    if (is_jpeg && result.rank() > 2 && result.shape().back() % 2 == 0) {
-      result = to_rgb(result);
-      eval({result}, {.device = "host"});
-    }
+    if (is_jpeg && has_alpha(result)) result = on_host(to_rgb(result));
     destination->put(path, result, false);
     summary["output"] = destination->path_for(path);
   }

@@ -1,6 +1,9 @@
 """explain's listings, with a stand-in for ocloc. test_intel_gpus.py has the real one."""
 
 import json
+import os
+import signal
+import subprocess
 import sys
 
 import numpy as np
@@ -26,6 +29,8 @@ if fault == sys.argv[1]:
     sys.exit("error: \x1b[31mout of luck")
 if fault == "crash":
     os.kill(os.getpid(), 9)
+if fault == "ctrl-c":
+    os.killpg(0, 2)
 if sys.argv[1] == "compile":
     name = re.findall(r"\bvoid (\w+)\(", Path(given["-file"]).read_text().split("__kernel")[-1])[0]
     Path(given["-out_dir"], given["-output"]).write_text(name)
@@ -113,6 +118,22 @@ def test_a_failing_ocloc_is_reported(monkeypatch, fault, message):
     monkeypatch.setenv("FAULT", fault)
     with pytest.raises(pw.DeviceError, match=message):
         blur(limits="gen9").explain(IMAGE, isa=True)
+
+
+@pytest.mark.parametrize("words", [["--isa"], ["--isa-product", "dg2"]])
+def test_ctrl_c_leaves_nothing_of_the_tools_work(shell, ocloc_calls, words):
+    """The stand-in signals its process group, as a terminal does. The fixture looks in TMPDIR."""
+    done = subprocess.run(
+        [shell.program, *GEN9, *words],
+        cwd=shell.folder,
+        env=os.environ | {"FAULT": "ctrl-c"},
+        capture_output=True,
+        start_new_session=True,
+        timeout=60,
+        check=False,
+    )
+    assert (done.returncode, done.stdout, done.stderr) == (-signal.SIGINT, b"", b"")
+    assert [call["job"] for call in ocloc_calls()] == ["compile"]
 
 
 def test_a_missing_ocloc_is_reported(shell, tmp_path, monkeypatch):

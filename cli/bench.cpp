@@ -1,20 +1,14 @@
-// pixweld infer and bench: the commands that make one call.
+// pixweld bench.
 #include <algorithm>
 
 #include "commands.hpp"
-#include "files.hpp"
 #include "job.hpp"
 #include "json.hpp"
-#include "messages.hpp"
-#include "pixweld/io.hpp"
 #include "stopwatch.hpp"
+#include "tensors.hpp"
 
 namespace pixweld::cli {
 namespace {
-
-void wait_for(const std::vector<Tensor>& tensors) {
-  for (const Tensor& tensor : tensors) tensor.wait();
-}
 
 /// Times `work` at least `least` times, and then until `budget_ms` is spent.
 std::vector<double> timings(const std::function<void()>& work, std::size_t least,
@@ -40,43 +34,6 @@ double median_ms(const std::function<void()>& work) {
 
 }  // namespace
 
-int infer(const Request& request) {
-  const std::string& path = request.operands.front();
-  const Model model(path);
-  const Job job = model_job(path, model, std::span(request.operands).subspan(1), request);
-  const std::filesystem::path folder = request.output.value_or(".");
-  const auto name_of = [](std::size_t output) { return fmt::format("output_{}.npy", output); };
-  InputGuard guard;
-  guard.protect(request.operands);
-  for (std::size_t i = 0; i < model.outputs().size(); ++i) guard.check(folder / name_of(i));
-
-  const std::vector<Tensor> results = job.pipeline(job.inputs);
-  wait_for(results);
-  FileGroup files(folder);
-  for (std::size_t i = 0; i < results.size(); ++i) write_tensor(files.add(name_of(i)), results[i]);
-  files.commit();
-
-  Json outputs = Json::array();
-  for (std::size_t i = 0; i < results.size(); ++i) {
-    const std::string file = (folder / name_of(i)).string();
-    const std::string& name = model.outputs()[i].name;
-    const Tensor& result = results[i];
-    outputs.push_back({{"name", name},
-                       {"file", file},
-                       {"dtype", dtype_name(result.dtype())},
-                       {"shape", result.shape()}});
-    if (!request.json) {
-      fmt::print("{}: '{}' {}\n", file, name, type_text(result.dtype(), result.shape()));
-    }
-  }
-  if (request.json) {
-    print_json({{"device", job.pipeline.device()}, {"outputs", outputs}});
-  } else {
-    fmt::print("ran on {}\n", job.pipeline.device());
-  }
-  return kSuccess;
-}
-
 int bench(const Request& request) {
   const Job job = requested_job(request);
   std::vector<Tensor> resident;
@@ -89,9 +46,7 @@ int bench(const Request& request) {
   const double first_ms = first_call.milliseconds();
 
   std::vector<std::vector<std::byte>> buffers;
-  for (const Tensor& result : first) {
-    buffers.emplace_back(static_cast<std::size_t>(result.size()) * dtype_size(result.dtype()));
-  }
+  for (const Tensor& result : first) buffers.emplace_back(bytes_in(result));
   const double on_device = median_ms([&] { wait_for(job.pipeline(resident)); });
   const double end_to_end = median_ms([&] {
     const std::vector<Tensor> results = job.pipeline(job.inputs);
