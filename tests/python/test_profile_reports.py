@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import defaultdict
 from contextlib import contextmanager
 from urllib.request import urlopen
 
@@ -176,15 +177,19 @@ def test_headings_sort_the_table(open_page, profile):
 
 
 def test_a_row_opens_its_source(open_page, profile, network):
-    shown = []
+    shown = {}
     with open_page(profile) as page:
         for number, row in zip(row_numbers(page), page.locator(".kernel-row").all(), strict=True):
             row.locator("button").press("Enter")
-            shown.append((profile.kernels[number - 1].name, page.locator("pre").text_content()))
+            shown[number] = page.locator("pre").text_content()
             row.dispatch_event("click")
             assert page.locator("pre").count() == 0
-    planned = [(kernel.name, kernel.source) for kernel in network.explain(X).kernels]
-    assert sorted(shown) == sorted(planned)
+    # Branches may start in either order, but kernels of one name read each other's results.
+    planned = defaultdict(list)
+    for kernel in network.explain(X).kernels:
+        planned[kernel.name].append(kernel.source)
+    assert shown == {n: planned[each.name].pop(0) for n, each in enumerate(profile.kernels, 1)}
+    assert not any(planned.values())
 
 
 def test_a_selection_shows_in_every_view(open_page, profile):

@@ -107,9 +107,10 @@ TEST_F(Summary, NoTimeAndUnknownWorkGiveZerosAndANote) {
       EXPECT_EQ(figure, 0);
     }
   }
-  // On a busy machine another note comes first, about the ceilings.
-  ASSERT_FALSE(result.notes.empty());
-  EXPECT_TRUE(result.notes.back().starts_with("FLOPs are unknown for mystery,"));
+  // The ceilings have a note of their own if the machine was busy.
+  std::vector<std::string> notes = result.details->ceilings.at(0).notes;
+  notes.emplace_back("FLOPs are unknown for mystery, and so are bytes that are given as 0.");
+  EXPECT_EQ(result.notes, notes);
 }
 
 }  // namespace
