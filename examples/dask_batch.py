@@ -54,4 +54,6 @@ def main(model_path: str, folder: str, scheduler: str | None = None) -> None:
 
 
 if __name__ == "__main__":
+    if len(sys.argv) not in (3, 4):
+        sys.exit(__doc__)
     main(*sys.argv[1:])

@@ -24,10 +24,7 @@ else:
 
     weights = cv2.HOGDescriptor.getDefaultPeopleDetector()
 
-photo = pw.to_u8(pw.read_image(sys.argv[1])).numpy()
-# Grey is repeated, and alpha dropped.
-photo = np.atleast_3d(photo)
-photo = photo[..., [0, 1, 2] if photo.shape[2] >= 3 else [0, 0, 0]]
+photo = pw.to_rgb(pw.to_u8(pw.read_image(sys.argv[1]))).numpy()
 
 found = pw.hog_detect(photo, weights, padding_x=16, padding_y=16)
 pw.eval(*found)

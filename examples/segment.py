@@ -31,10 +31,7 @@ def portrait(photo: pw.Tensor) -> tuple[pw.Tensor, pw.Tensor]:
     return pw.cast(blended, "uint8"), pw.mean(chances > 0.5)
 
 
-photo = pw.to_u8(pw.read_image(sys.argv[2]))
-# Grey is repeated, and alpha dropped.
-photo = pw.reshape(photo, (*photo.shape[:2], -1))
-photo = pw.take(photo, [0, 1, 2] if photo.shape[2] >= 3 else [0, 0, 0], axis=2)
+photo = pw.to_rgb(pw.to_u8(pw.read_image(sys.argv[2])))
 result, share = portrait(photo)
 pw.write_image(sys.argv[3], result)
 print(f"the person covers {share.numpy():.0%} of the photograph")

@@ -1,5 +1,7 @@
 #include "profile/summarize.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <map>
 #include <set>
@@ -233,10 +235,9 @@ class Summarizer {
     for (const Tally& tally : tallies_) {
       if (!is_counted(tally)) uncounted.insert(tally.step->name);
     }
-    std::string names;
-    for (const std::string& name : uncounted) names += (names.empty() ? "" : ", ") + name;
-    if (!names.empty())
-      notes.push_back("FLOPs are unknown for " + names + ", and so are bytes that are given as 0.");
+    if (uncounted.empty()) return;
+    notes.push_back(fmt::format("FLOPs are unknown for {}, and so are bytes that are given as 0.",
+                                fmt::join(uncounted, ", ")));
   }
 
   std::shared_ptr<Profile::Details> details_ = std::make_shared<Profile::Details>();
