@@ -1,8 +1,6 @@
 #include "ops/registry.hpp"
 
-#include "ops/features/hog.hpp"
-#include "ops/features/matching.hpp"
-#include "ops/features/tracking.hpp"
+#include "ops/features/operators.hpp"
 #include "ops/image/color/color.hpp"
 #include "ops/image/filters/operators.hpp"
 #include "ops/image/geometry/operators.hpp"
@@ -23,16 +21,13 @@ std::vector<const graph::Operator*> all_operators() {
   }
   for (const auto family :
        {channel_operators, color_space_operators, yuv_input_operators, yuv_output_operators,
-        yuv_planar_operators, bayer_operators, geometry_operators, statistics_operators}) {
+        yuv_planar_operators, bayer_operators, geometry_operators, statistics_operators,
+        feature_operators, surf_operators}) {
     for (const graph::Operator* op : family()) all.push_back(op);
   }
   for (const auto family : kFilterFamilies) {
     for (const graph::Operator& op : family()) all.push_back(&op);
   }
-  for (const graph::Operator* op : tracking_operators()) all.push_back(op);
-  for (const graph::Operator* op : hog_operators()) all.push_back(op);
-  for (const graph::Operator* op : surf_operators()) all.push_back(op);
-  all.push_back(&match_operator());
   all.push_back(&matmul_operator());
   all.push_back(&tonemap_operator());
   return all;

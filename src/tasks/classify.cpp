@@ -5,7 +5,8 @@
 #include "io/labels.hpp"
 #include "onnx/traits.hpp"
 #include "ops/image/geometry/resize.hpp"
-#include "ops/image/statistics/planes.hpp"
+#include "ops/image/image.hpp"
+#include "ops/parameters.hpp"
 #include "pixweld/color_ops.hpp"
 #include "pixweld/image_ops.hpp"
 #include "pixweld/nn_ops.hpp"
@@ -40,7 +41,7 @@ Tensor scale_and_crop(const ops::Image& image, const ImagePort& port) {
 /// One of ImageNet's statistics, which are for RGB in 0..1, for this image type and model.
 Tensor imagenet(const std::array<double, 3>& rgb, DType image, const ImagePort& port,
                 ChannelOrder order) {
-  const double white = white_of(image);
+  const double white = ops::white_of(image);
   if (port.channels == 1) return (rgb[0] + rgb[1] + rgb[2]) / 3 * white;
   if (order == ChannelOrder::kBgr) return {rgb[2] * white, rgb[1] * white, rgb[0] * white};
   return {rgb[0] * white, rgb[1] * white, rgb[2] * white};
@@ -55,7 +56,7 @@ NormalizeOptions statistics(const graph::Arguments& arguments, DType image, cons
               .std = imagenet({0.229, 0.224, 0.225}, image, port, order)};
   } else if (port.dtype == DType::kUint8) {
     // A model that takes bytes has its normalisation inside.
-    result = {.mean = 0.0, .std = white_of(image) / 255};
+    result = {.mean = 0.0, .std = ops::white_of(image) / 255};
   }
   if (arguments.has("mean")) result.mean = arguments.tensor("mean");
   if (arguments.has("std")) result.std = arguments.tensor("std");
@@ -123,10 +124,7 @@ const graph::Operator& classify_operator() {
                       {"model", ParameterKind::kModel},
                       {"labels", ParameterKind::kText, Argument()},
                       {"top", ParameterKind::kInteger, ClassifyOptions{}.top},
-                      {"model_order",
-                       ParameterKind::kText,
-                       choice_name(kOrderNames, std::optional(ClassifyOptions{}.model_order)),
-                       {kOrderNames.begin(), kOrderNames.end()}},
+                      ops::choice_parameter("model_order", kOrderNames),
                       {"mean", ParameterKind::kTensor, Argument()},
                       {"std", ParameterKind::kTensor, Argument()}},
        .results = {"scores", "indices"}},
@@ -138,11 +136,10 @@ const graph::Operator& classify_operator() {
 
 Classification classify(const Tensor& image, const Model& model, const ClassifyOptions& options) {
   const bool labelled = !options.labels.empty();
-  const std::vector<Tensor> results =
-      graph::invoke(tasks::classify_operator(),
-                    {image, model, labelled ? Argument(options.labels) : Argument(), options.top,
-                     tasks::choice_name(tasks::kOrderNames, std::optional(options.model_order)),
-                     options.mean, options.std});
+  const std::vector<Tensor> results = graph::invoke(
+      tasks::classify_operator(),
+      {image, model, labelled ? Argument(options.labels) : Argument(), options.top,
+       ops::choice_name(tasks::kOrderNames, options.model_order), options.mean, options.std});
   Classification classification{.scores = results[0], .indices = results[1]};
   if (labelled) classification.class_names = io::read_labels(options.labels);
   return classification;

@@ -3,7 +3,8 @@
 #include "base/check.hpp"
 #include "io/labels.hpp"
 #include "ops/image/geometry/resize.hpp"
-#include "ops/image/statistics/planes.hpp"
+#include "ops/image/image.hpp"
+#include "ops/parameters.hpp"
 #include "ops/tensor/suppression.hpp"
 #include "pixweld/color_ops.hpp"
 #include "pixweld/tensor_ops.hpp"
@@ -63,7 +64,7 @@ class Settings {
   Settings(const graph::Arguments& arguments, const ops::Image& image, const ImagePort& port)
       : arguments_(arguments),
         defaults_(layout_defaults(arguments.choice<DetectionLayout>("layout"))),
-        level_(white_of(image.dtype()) / 255) {
+        level_(ops::white_of(image.dtype()) / 255) {
     check_statistics_given(arguments, port);
     if (port.dtype == DType::kUint8) {
       // A model that takes bytes has its normalisation inside.
@@ -92,7 +93,7 @@ class Settings {
   }
   [[nodiscard]] Tensor fraction(std::string_view name, double otherwise) const {
     Tensor given = tensor(name, otherwise);
-    const Expr value = ops::threshold_of(name, given);
+    const Expr value = ops::one_number(name, given);
     if (graph::violated((value >= 0.0) & (value <= 1.0))) {
       refuse("{} must be from 0 to 1, got {:g}", name, value->value.real);
     }
@@ -233,19 +234,13 @@ const graph::Operator& detect_operator() {
                "each line.",
        .parameters = {{"image"},
                       {"model", ParameterKind::kModel},
-                      {"layout",
-                       ParameterKind::kText,
-                       choice_name(kLayoutNames, std::optional(DetectOptions{}.layout)),
-                       {kLayoutNames.begin(), kLayoutNames.end()}},
+                      ops::choice_parameter("layout", kLayoutNames),
                       {"labels", ParameterKind::kText, Argument()},
                       {"min_score", ParameterKind::kTensor, Argument()},
                       {"iou", ParameterKind::kTensor, Argument()},
                       {"max_detections", ParameterKind::kInteger, DetectOptions{}.max_detections},
-                      {"fit", ParameterKind::kText, Argument(), {kFits.begin(), kFits.end()}},
-                      {"model_order",
-                       ParameterKind::kText,
-                       Argument(),
-                       {kOrderNames.begin(), kOrderNames.end()}},
+                      ops::choice_parameter("fit", kFits, Argument()),
+                      ops::choice_parameter("model_order", kOrderNames, Argument()),
                       {"mean", ParameterKind::kTensor, Argument()},
                       {"std", ParameterKind::kTensor, Argument()}},
        .results = {"boxes", "scores", "indices", "keypoints", "count"}},
@@ -272,12 +267,15 @@ std::vector<std::string> detection_labels(const Model& model, DetectionLayout la
 
 Detections detect(const Tensor& image, const Model& model, const DetectOptions& options) {
   const bool labelled = !options.labels.empty();
+  const auto name_if_given = [](const auto& names, const auto& value) {
+    return value ? Argument(ops::choice_name(names, *value)) : Argument();
+  };
   const std::vector<Tensor> results = graph::invoke(
       tasks::detect_operator(),
-      {image, model, tasks::choice_name(tasks::kLayoutNames, std::optional(options.layout)),
+      {image, model, ops::choice_name(tasks::kLayoutNames, options.layout),
        labelled ? Argument(options.labels) : Argument(), options.min_score, options.iou,
-       options.max_detections, tasks::choice_name(tasks::kFits, options.fit),
-       tasks::choice_name(tasks::kOrderNames, options.model_order), options.mean, options.std});
+       options.max_detections, name_if_given(tasks::kFits, options.fit),
+       name_if_given(tasks::kOrderNames, options.model_order), options.mean, options.std});
   const auto names = labelled ? io::read_labels(options.labels) : std::vector<std::string>();
   return {results[0], results[1], results[2],
           results[3], results[4], detection_labels(model, options.layout, names)};

@@ -24,8 +24,6 @@ Tensor batch_from(const Tensor& inputs, std::int64_t first, std::int64_t batch) 
 
 }  // namespace
 
-double white_of(DType dtype) { return is_float(dtype) ? 1 : ir::highest(dtype).as_double(); }
-
 ImagePort image_port(const Model& model) {
   if (const onnx::Network& network = *detail::Access::state(model).network; network.is_saved) {
     refuse("{} is a saved pipeline, which prepares its own input; run it with model()",

@@ -13,15 +13,6 @@ namespace pixweld::tasks {
 /// In ChannelOrder's order.
 inline constexpr std::array kOrderNames{"rgb", "bgr"};
 
-/// An enumeration's value as an operator's argument.
-template <typename Enum, std::size_t kCount>
-Argument choice_name(const std::array<const char*, kCount>& names, std::optional<Enum> value) {
-  return value ? Argument(std::string(names.at(static_cast<std::size_t>(*value)))) : Argument();
-}
-
-/// The value of white in an image of that type.
-double white_of(DType dtype);
-
 /// What a model's input declares. Sizes that it leaves open are missing.
 struct ImagePort {
   DType dtype = DType::kFloat32;

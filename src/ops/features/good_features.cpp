@@ -5,9 +5,11 @@
 #include "base/check.hpp"
 #include "base/types.hpp"
 #include "kernels/tracking.hpp"
-#include "ops/features/tracking.hpp"
+#include "ops/features/operands.hpp"
+#include "ops/features/operators.hpp"
 #include "ops/image/filters/box_sums.hpp"
 #include "ops/image/filters/derivatives.hpp"
+#include "ops/parameters.hpp"
 #include "ops/tensor/reductions.hpp"
 #include "pixweld/tracking.hpp"
 

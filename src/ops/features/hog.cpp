@@ -1,13 +1,12 @@
 // HOG descriptors and detection. Both start from the normalised blocks, which windows share.
-#include "ops/features/hog.hpp"
-
 #include <cmath>
 
 #include "base/check.hpp"
 #include "graph/requirements.hpp"
 #include "ops/features/hog_pyramid.hpp"
-#include "ops/features/tracking.hpp"
-#include "ops/image/statistics/planes.hpp"
+#include "ops/features/operands.hpp"
+#include "ops/features/operators.hpp"
+#include "ops/parameters.hpp"
 #include "ops/tensor/elementwise.hpp"
 
 namespace pixweld {
@@ -118,6 +117,8 @@ std::vector<Tensor> lower_hog_detect(const graph::Arguments& arguments) {
           graph::map({}, [&](const ir::Indices&) { return field(capacity, 0); })};
 }
 
+}  // namespace
+
 const graph::Operator& hog_operator() {
   static const graph::Operator op{
       {.name = "hog",
@@ -153,12 +154,6 @@ const graph::Operator& hog_detect_operator() {
        .agreement = "the same boxes, unless a window's score is within 1e-4 of min_score"},
       lower_hog_detect};
   return op;
-}
-
-}  // namespace
-
-std::vector<const graph::Operator*> hog_operators() {
-  return {&hog_operator(), &hog_detect_operator()};
 }
 
 }  // namespace ops

@@ -5,7 +5,7 @@
 
 #include "base/check.hpp"
 #include "base/types.hpp"
-#include "ops/features/tracking.hpp"
+#include "ops/parameters.hpp"
 
 namespace pixweld::ops {
 namespace {

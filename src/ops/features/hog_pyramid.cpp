@@ -7,7 +7,6 @@
 #include "base/check.hpp"
 #include "ops/image/border.hpp"
 #include "ops/image/geometry/resampling.hpp"
-#include "ops/image/statistics/planes.hpp"
 
 namespace pixweld::ops {
 namespace {

@@ -1,13 +1,13 @@
 // match: brute force, with Lowe's ratio test and a cross-check.
-#include "ops/features/matching.hpp"
-
+#include "kernels/matching.hpp"
 #include "base/check.hpp"
 #include "base/types.hpp"
+#include "graph/lowering.hpp"
 #include "graph/requirements.hpp"
 #include "kernels/implementation.hpp"
-#include "kernels/matching.hpp"
+#include "ops/features/operators.hpp"
 #include "ops/features/rows.hpp"
-#include "ops/image/statistics/planes.hpp"
+#include "ops/parameters.hpp"
 #include "ops/tensor/elementwise.hpp"
 #include "pixweld/surf.hpp"
 
@@ -114,8 +114,8 @@ const graph::Operator& match_operator() {
 
 Rows match(const Rows& a, const Rows& b, const MatchOptions& options) {
   const std::vector<Tensor> results =
-      graph::invoke(ops::match_operator(), {a.padded, b.padded, options.ratio, options.cross_check,
-                                            ops::total_argument(a), ops::total_argument(b)});
+      graph::invoke(ops::match_operator(),
+                    {a.padded, b.padded, options.ratio, options.cross_check, a.total, b.total});
   return {results[0], results[1]};
 }
 

@@ -7,15 +7,10 @@
 #include <string>
 
 #include "graph/operator.hpp"
-#include "pixweld/rows.hpp"
 
 namespace pixweld::ops {
 
 /// How many rows of the argument `name` are real, as int32 of shape [1]. It has at least one axis.
 Tensor real_rows(const graph::Arguments& arguments, const std::string& name);
-
-inline Argument total_argument(const Rows& rows) {
-  return rows.total.has_value() ? Argument(rows.total) : Argument{};
-}
 
 }  // namespace pixweld::ops

@@ -8,9 +8,9 @@
 #include "base/types.hpp"
 #include "graph/requirements.hpp"
 #include "kernels/surf.hpp"
-#include "ops/features/matching.hpp"
-#include "ops/features/tracking.hpp"
-#include "ops/image/statistics/planes.hpp"
+#include "ops/features/operators.hpp"
+#include "ops/image/image.hpp"
+#include "ops/parameters.hpp"
 #include "pixweld/color_ops.hpp"
 #include "pixweld/statistics_ops.hpp"
 

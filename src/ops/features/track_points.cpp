@@ -4,8 +4,10 @@
 
 #include "base/check.hpp"
 #include "kernels/tracking.hpp"
+#include "ops/features/operands.hpp"
+#include "ops/features/operators.hpp"
 #include "ops/features/rows.hpp"
-#include "ops/features/tracking.hpp"
+#include "ops/parameters.hpp"
 #include "ops/tensor/elementwise.hpp"
 #include "pixweld/image_ops.hpp"
 #include "pixweld/tracking.hpp"
@@ -201,11 +203,11 @@ std::vector<Tensor> tracking_pyramid(const Tensor& image, const TrackingPyramidO
 
 Tracks track_points(const std::vector<Tensor>& previous, const std::vector<Tensor>& next,
                     const Rows& points, const TrackPointsOptions& options) {
-  const std::vector<Tensor> results = graph::invoke(
-      ops::track_points_operator(),
-      {previous, next, points.padded, options.window, options.levels, options.iterations,
-       options.epsilon, options.guess.padded, options.min_eigenvalue, options.exact,
-       ops::total_argument(points), ops::total_argument(options.guess)});
+  const std::vector<Tensor> results =
+      graph::invoke(ops::track_points_operator(),
+                    {previous, next, points.padded, options.window, options.levels,
+                     options.iterations, options.epsilon, options.guess.padded,
+                     options.min_eigenvalue, options.exact, points.total, options.guess.total});
   return {.points = {results[0], points.total},
           .found = {results[1], points.total},
           .error = {results[2], points.total}};

@@ -1,6 +1,6 @@
 // What is left of SURF in a build with PIXWELD_SURF off.
 #include "base/check.hpp"
-#include "ops/features/matching.hpp"
+#include "ops/features/operators.hpp"
 #include "pixweld/surf.hpp"
 
 #ifdef PIXWELD_WITHOUT_SURF

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "ir/stencil.hpp"
+#include "ops/parameters.hpp"
 
 namespace pixweld::ops {
 namespace {
@@ -22,11 +23,10 @@ ir::Expr reflect(const ir::Expr& position, const ir::Expr& length, int repeated)
 }  // namespace
 
 ParameterInfo border_parameter(Border default_border) {
-  return {"border", ParameterKind::kText, border_name(default_border),
-          std::vector<std::string>(kNames.begin(), kNames.end())};
+  return choice_parameter("border", kNames, border_name(default_border));
 }
 
-std::string border_name(Border border) { return kNames.at(static_cast<std::size_t>(border)); }
+std::string border_name(Border border) { return choice_name(kNames, border); }
 
 ir::Expr border_position(Border border, const ir::Expr& position, const ir::Expr& length) {
   if (position->range.low >= 0 && position->range.high < length->range.low) return position;

@@ -1,5 +1,7 @@
 #include "ops/image/image.hpp"
 
+#include <algorithm>
+#include <string>
 #include <utility>
 
 #include "base/check.hpp"
@@ -82,6 +84,35 @@ ir::Expr Image::per_channel(std::string_view name, const Tensor& values,
   ir::Indices at(values.shape().size(), ir::Expr(0));
   if (values.size() > 1) at.back() = channel;
   return graph::element_as(DType::kFloat32, values, at);
+}
+
+void require_channels(const Image& image, std::int64_t least, std::int64_t most) {
+  if (image.channels() >= least && image.channels() <= most) return;
+  const std::string wanted =
+      least == most
+          ? fmt::format("{} {}", least, least == 1 ? "channel" : "channels")
+          : fmt::format("{} {} {} channels", least, most == least + 1 ? "or" : "to", most);
+  refuse("the image must have {} on its last axis, got {}", wanted, image.channels());
+}
+
+Image checked_image(const Tensor& tensor, std::initializer_list<DType> dtypes) {
+  Image image(tensor);
+  require_channels(image, 1, 4);
+  if (dtypes.size() != 0 && std::ranges::count(dtypes, image.dtype()) == 0) {
+    std::string names;
+    for (const DType dtype : dtypes)
+      names += fmt::format("{}{}", names.empty() ? "" : " or ", dtype_name(dtype));
+    refuse("the image must be {}, got {}; convert it with to_u8 or cast", names,
+           dtype_name(image.dtype()));
+  }
+  return image;
+}
+
+double white_of(DType dtype) { return is_float(dtype) ? 1 : ir::highest(dtype).as_double(); }
+
+ir::Expr without_fraction(const ir::Expr& value, int bits) {
+  if (bits == 0) return value;
+  return (value + ir::integer(value->dtype, std::int64_t{1} << (bits - 1))) >> bits;
 }
 
 ir::Expr to_element(DType dtype, const ir::Expr& value) {

@@ -2,9 +2,10 @@
 #pragma once
 
 #include <functional>
-#include <optional>
+#include <initializer_list>
 #include <string_view>
 
+#include "base/types.hpp"
 #include "graph/lowering.hpp"
 
 namespace pixweld::ops {
@@ -69,6 +70,23 @@ class Image {
   Size size_;
   std::int64_t channels_ = 1;
 };
+
+/// Refuses an image with fewer than `least` or more than `most` channels.
+void require_channels(const Image& image, std::int64_t least, std::int64_t most);
+
+/// Refuses more than four channels, and any type but `dtypes` if there are some.
+Image checked_image(const Tensor& tensor, std::initializer_list<DType> dtypes = {});
+
+/// The value of white in an image of that type: an integer type's greatest, or 1 for floats.
+double white_of(DType dtype);
+
+/// The type that arithmetic on an image of that type is done in: int32 or float32.
+constexpr DType arithmetic_type(DType dtype) {
+  return is_float(dtype) ? DType::kFloat32 : DType::kInt32;
+}
+
+/// value / 2^bits, with a half rounded up.
+ir::Expr without_fraction(const ir::Expr& value, int bits);
 
 /// A computed value as an element of an image: integers saturate, and round half to even.
 ir::Expr to_element(DType dtype, const ir::Expr& value);

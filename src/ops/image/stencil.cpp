@@ -4,6 +4,7 @@
 
 #include "base/check.hpp"
 #include "ops/image/border.hpp"
+#include "ops/image/geometry/parameters.hpp"
 #include "ops/image/operators.hpp"
 #include "pixweld/tensor_ops.hpp"
 
@@ -17,9 +18,9 @@ std::vector<Tensor> lower_neighbor(const graph::Arguments& arguments) {
     return pixel_count(name, arguments.integer(name), -(std::int64_t{1} << 29));
   };
   return {image.map([&](const Pixel& pixel) {
-    const ir::Expr fill = image.per_channel("fill", arguments.tensor("fill"), pixel.channel);
     return bordered_at(image, pixel.moved_to(pixel.y + offset("dy"), pixel.x + offset("dx")),
-                       arguments.choice<Border>("border"), to_element(image.dtype(), fill));
+                       arguments.choice<Border>("border"),
+                       fill_argument(arguments, image, pixel.channel));
   })};
 }
 
@@ -96,7 +97,7 @@ Tensor Neighbors::operator()(std::int64_t dx, std::int64_t dy,
     }
     pixel = slice(pixel, {.start = {*channel}, .stop = {*channel + 1}, .axis = {-1}});
   }
-  return cast(pixel, is_float(pixel.dtype()) ? DType::kFloat32 : DType::kInt32);
+  return cast(pixel, ops::arithmetic_type(pixel.dtype()));
 }
 
 Tensor stencil(const std::function<Tensor(const std::vector<Neighbors>&)>& function,

@@ -1,7 +1,7 @@
 // The registry entries of this folder.
 #pragma once
 
-#include "ops/tensor/operators.hpp"
+#include "ops/family.hpp"
 
 namespace pixweld::ops {
 

@@ -3,6 +3,7 @@
 
 #include "base/check.hpp"
 #include "graph/lowering.hpp"
+#include "ops/parameters.hpp"
 #include "ops/tensor/elementwise.hpp"
 #include "ops/tensor/operators.hpp"
 #include "pixweld/tensor_ops.hpp"
@@ -199,7 +200,7 @@ Tensor ceil(const Tensor& x) { return ops::invoke("ceil", {x}); }
 Tensor round(const Tensor& x) { return ops::invoke("round", {x}); }
 
 Tensor clip(const Tensor& x, const Tensor& min, const Tensor& max) {
-  return ops::invoke("clip", {x, ops::unless_empty(min), ops::unless_empty(max)});
+  return ops::invoke("clip", {x, min, max});
 }
 
 Tensor cast(const Tensor& x, DType dtype) {

@@ -1,5 +1,6 @@
 // Tensors made from numbers.
 #include "base/check.hpp"
+#include "ops/parameters.hpp"
 #include "ops/tensor/axes.hpp"
 #include "ops/tensor/elementwise.hpp"
 #include "ops/tensor/operators.hpp"
@@ -68,7 +69,7 @@ const Family& creation_operators() {
 
 Tensor full(const Shape& shape, const Tensor& fill_value, std::optional<DType> dtype) {
   return graph::invoke_one(ops::member(ops::creation_operators(), "full"),
-                           {shape, fill_value, dtype ? ops::dtype_argument(*dtype) : Argument{}});
+                           {shape, fill_value, ops::unless_empty(dtype)});
 }
 
 Tensor arange(const ArangeOptions& options) {

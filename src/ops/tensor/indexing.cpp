@@ -3,6 +3,7 @@
 #include <span>
 
 #include "base/check.hpp"
+#include "ops/parameters.hpp"
 #include "ops/tensor/axes.hpp"
 #include "ops/tensor/elementwise.hpp"
 #include "ops/tensor/operators.hpp"
@@ -147,11 +148,8 @@ std::vector<Tensor> lower_split(const graph::Arguments& arguments) {
   if (arguments.has("indices")) {
     stops = arguments.integers("indices");
   } else {
-    const std::int64_t sections = arguments.integer("sections");
+    const std::int64_t sections = integer_between(arguments, "sections", 1, kMostSections);
     const std::int64_t length = graph::fixed(size);
-    if (sections < 1 || sections > kMostSections) {
-      refuse("sections must be from 1 to {}, got {}", kMostSections, sections);
-    }
     if (length % sections != 0)
       refuse("size {} does not divide into {} sections", length, sections);
     for (std::int64_t i = 1; i < sections; ++i) stops.push_back(length / sections * i);

@@ -5,6 +5,7 @@
 
 #include "base/check.hpp"
 #include "ir/cost.hpp"
+#include "ops/parameters.hpp"
 #include "ops/tensor/elementwise.hpp"
 #include "ops/tensor/operators.hpp"
 #include "pixweld/tensor_ops.hpp"

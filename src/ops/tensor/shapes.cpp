@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "base/check.hpp"
+#include "ops/parameters.hpp"
 #include "ops/tensor/axes.hpp"
 #include "ops/tensor/operators.hpp"
 #include "pixweld/tensor_ops.hpp"

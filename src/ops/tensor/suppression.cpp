@@ -5,6 +5,7 @@
 
 #include "base/check.hpp"
 #include "kernels/selection.hpp"
+#include "ops/parameters.hpp"
 #include "ops/tensor/axes.hpp"
 #include "ops/tensor/elementwise.hpp"
 
@@ -23,11 +24,11 @@ Tensor kept_positions(const Tensor& corners, const Tensor& scores, const Suppres
   const Tensor candidates = graph::map(graph::extents(scores), [&](const ir::Indices& at) {
     Expr score = graph::element_as(DType::kFloat32, scores, at);
     if (!options.min_score.has_value()) return score;
-    return ir::select(score > threshold_of("the least score", options.min_score), score,
-                      std::numeric_limits<double>::quiet_NaN());
+    const Expr least = one_number("the least score", options.min_score, DType::kFloat32);
+    return ir::select(score > least, score, std::numeric_limits<double>::quiet_NaN());
   });
   const Tensor overlap = graph::map({1}, [&](const ir::Indices&) {
-    const Expr iou = threshold_of("iou", options.iou);
+    const Expr iou = one_number("iou", options.iou, DType::kFloat32);
     return ir::select(iou <= 0.0, ir::real(DType::kFloat32, 0), iou);
   });
   std::vector<std::pair<std::string, Tensor>> operands{
@@ -44,12 +45,6 @@ Tensor kept_positions(const Tensor& corners, const Tensor& scores, const Suppres
 }
 
 }  // namespace
-
-ir::Expr threshold_of(std::string_view name, const Tensor& tensor) {
-  if (graph::violated(ir::equal(ir::product(graph::extents(tensor)), 1)))
-    refuse("{} must be one number, got the shape {}", name, shape_text(tensor.shape()));
-  return graph::element_as(DType::kFloat32, tensor, ir::Indices(rank_of(tensor), 0));
-}
 
 Survivors suppress(const Tensor& corners, const Tensor& scores, const SuppressOptions& options) {
   const Shape& shape = scores.shape();

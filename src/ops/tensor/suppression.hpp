@@ -2,9 +2,7 @@
 #pragma once
 
 #include <cstdint>
-#include <string_view>
 
-#include "ir/expr.hpp"
 #include "pixweld/tensor.hpp"
 
 namespace pixweld::ops {
@@ -26,9 +24,6 @@ struct Survivors {
   /// int32 [images, lists]: how many there are.
   Tensor counts;
 };
-
-/// A tensor's one number, as float32. Refuses more or fewer.
-ir::Expr threshold_of(std::string_view name, const Tensor& tensor);
 
 /// Greedy suppression as ONNX defines it, for each list by itself. `corners` is [images, boxes, 4]:
 /// two opposite corners, both as (x, y) or both as (y, x). `scores` is [images, lists, boxes]. Of

@@ -1,6 +1,7 @@
 // Bilinear demosaicing: a colour that a pixel lacks is the mean of the nearest ones that have it.
 #include "ir/stencil.hpp"
 #include "ops/image/color/color.hpp"
+#include "ops/parameters.hpp"
 #include "pixweld/color_ops.hpp"
 
 namespace pixweld {
@@ -24,7 +25,7 @@ Expr neighbour(const Expr& position, const Expr& length, int step) {
 /// `sum` is of 2^bits values.
 Expr mean(const Expr& sum, int bits) {
   if (is_float(sum->dtype)) return sum * (1.0 / (1 << bits));
-  return (sum + (1 << (bits - 1))) >> bits;
+  return without_fraction(sum, bits);
 }
 
 std::vector<Tensor> lower_demosaic(const graph::Arguments& arguments) {
@@ -35,7 +36,7 @@ std::vector<Tensor> lower_demosaic(const graph::Arguments& arguments) {
     const auto row = [&](int step) { return neighbour(pixel.y, image.size().height, step); };
     const auto column = [&](int step) { return neighbour(pixel.x, image.size().width, step); };
     const auto at = [&](int down, int across) {
-      return image.at_as(working_type(image),
+      return image.at_as(arithmetic_type(image.dtype()),
                          pixel.moved_to(row(down), column(across)).in_channel(0));
     };
     const auto above_and_below = [&](int across) { return at(-1, across) + at(1, across); };
@@ -62,9 +63,7 @@ const graph::Operator& demosaic_operator() {
        .help = "RGB from a Bayer sensor's one channel, by bilinear interpolation. `pattern` gives "
                "the colours of the top left 2x2 block, row by row. The outermost pixels copy "
                "their inner neighbours.",
-       .parameters = {{"image"},
-                      {"pattern", ParameterKind::kText, std::string(kPatterns[0]),
-                       std::vector<std::string>(kPatterns.begin(), kPatterns.end())}},
+       .parameters = {{"image"}, choice_parameter("pattern", kPatterns)},
        .counterpart = "cv2.cvtColor with COLOR_BayerRGGB2RGB and the like",
        .agreement = "exact for uint8 and uint16 from 3x3 up; OpenCV leaves a smaller image black"},
       lower_demosaic};
@@ -78,7 +77,7 @@ std::vector<const graph::Operator*> bayer_operators() { return {&demosaic_operat
 }  // namespace ops
 
 Tensor demosaic(const Tensor& image, const DemosaicOptions& options) {
-  const std::string pattern = ops::kPatterns.at(static_cast<std::size_t>(options.pattern));
+  const std::string pattern = ops::choice_name(ops::kPatterns, options.pattern);
   return graph::invoke_one(ops::demosaic_operator(), {image, pattern});
 }
 

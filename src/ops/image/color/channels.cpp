@@ -1,5 +1,4 @@
 // Conversions among grey, RGB, BGR and RGBA.
-#include "base/check.hpp"
 #include "ops/image/color/color.hpp"
 #include "pixweld/color_ops.hpp"
 
@@ -98,15 +97,6 @@ ir::Expr gray_at(const Image& image, const Pixel& pixel) {
                   is_float(image.dtype())
                       ? red * 0.299 + green * 0.587 + blue * 0.114
                       : (red * 9798 + green * 19235 + blue * 3735 + (1 << 14)) >> 15);
-}
-
-void require_channels(const Image& image, std::int64_t least, std::int64_t most) {
-  if (image.channels() >= least && image.channels() <= most) return;
-  const std::string wanted =
-      least == most
-          ? fmt::format("{} {}", least, least == 1 ? "channel" : "channels")
-          : fmt::format("{} {} {} channels", least, most == least + 1 ? "or" : "to", most);
-  refuse("the image must have {} on its last axis, got {}", wanted, image.channels());
 }
 
 std::vector<const graph::Operator*> channel_operators() {

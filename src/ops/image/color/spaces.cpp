@@ -11,9 +11,6 @@ namespace {
 
 using ir::Expr;
 
-/// value / 2^bits, with halves rounded up.
-Expr descale(const Expr& value, int bits) { return (value + (1 << (bits - 1))) >> bits; }
-
 /// numerator / max(divisor, 1), rounded, for a numerator below 2^20 and a quotient that is no tie.
 /// Vectors have no integer division, so a float one is corrected by its remainder.
 Expr rounded_quotient(int numerator, const Expr& divisor) {
@@ -45,9 +42,9 @@ Color hsv_of(const Color& rgb) {
   }
   constexpr int kBits = 12;
   const Expr sixths = turn + spread * by_largest(0, 2, 4);
-  const Expr hue = descale(sixths * rounded_quotient(30 << kBits, spread), kBits);
+  const Expr hue = without_fraction(sixths * rounded_quotient(30 << kBits, spread), kBits);
   return {ir::select(hue < 0, hue + 180, hue),
-          descale(spread * rounded_quotient(255 << kBits, value), kBits), value};
+          without_fraction(spread * rounded_quotient(255 << kBits, value), kBits), value};
 }
 
 /// Each channel falls from `value` along a trapezium, a third of the circle after the one before.
@@ -82,9 +79,9 @@ Color ycbcr_of(const Color& rgb, const Expr& neutral) {
     const Expr luma = red * 0.299 + green * 0.587 + blue * 0.114;
     return {luma, (blue - luma) * 0.564 + neutral, (red - luma) * 0.713 + neutral};
   }
-  const Expr luma = descale(red * 4899 + green * 9617 + blue * 1868, kYcbcrBits);
-  return {luma, descale((blue - luma) * 9241, kYcbcrBits) + neutral,
-          descale((red - luma) * 11682, kYcbcrBits) + neutral};
+  const Expr luma = without_fraction(red * 4899 + green * 9617 + blue * 1868, kYcbcrBits);
+  return {luma, without_fraction((blue - luma) * 9241, kYcbcrBits) + neutral,
+          without_fraction((red - luma) * 11682, kYcbcrBits) + neutral};
 }
 
 Color rgb_of_ycbcr(const Color& ycbcr, const Expr& neutral) {
@@ -94,9 +91,9 @@ Color rgb_of_ycbcr(const Color& ycbcr, const Expr& neutral) {
   if (is_float(luma->dtype)) {
     return {luma + red * 1.403, luma - blue * 0.344 - red * 0.714, luma + blue * 1.773};
   }
-  return {luma + descale(red * 22987, kYcbcrBits),
-          luma + descale(blue * -5636 + red * -11698, kYcbcrBits),
-          luma + descale(blue * 29049, kYcbcrBits)};
+  return {luma + without_fraction(red * 22987, kYcbcrBits),
+          luma + without_fraction(blue * -5636 + red * -11698, kYcbcrBits),
+          luma + without_fraction(blue * 29049, kYcbcrBits)};
 }
 
 enum class Direction : std::uint8_t { kFromRgb, kToRgb };

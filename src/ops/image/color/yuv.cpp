@@ -1,4 +1,5 @@
 #include "ops/image/color/yuv.hpp"
+#include "ops/parameters.hpp"
 
 #include <cmath>
 
@@ -28,17 +29,21 @@ std::array<int, 3> fixed_point(double scale, double first, double second, double
 }  // namespace
 
 std::vector<ParameterInfo> yuv_parameters(std::vector<ParameterInfo> planes) {
-  planes.push_back({"matrix", ParameterKind::kText, std::string(kMatrices[0]),
-                    std::vector<std::string>(kMatrices.begin(), kMatrices.end())});
-  planes.push_back({"range", ParameterKind::kText, std::string(kRanges[0]),
-                    std::vector<std::string>(kRanges.begin(), kRanges.end())});
+  planes.push_back(choice_parameter("matrix", kMatrices));
+  planes.push_back(choice_parameter("range", kRanges));
   return planes;
 }
 
 std::vector<Argument> yuv_arguments(std::vector<Argument> planes, const YuvOptions& options) {
-  planes.emplace_back(std::string(kMatrices.at(static_cast<std::size_t>(options.matrix))));
-  planes.emplace_back(std::string(kRanges.at(static_cast<std::size_t>(options.range))));
+  planes.emplace_back(choice_name(kMatrices, options.matrix));
+  planes.emplace_back(choice_name(kRanges, options.range));
   return planes;
+}
+
+Image image_to_encode(const graph::Arguments& arguments) {
+  const Tensor& tensor = arguments.tensor("image");
+  require_channels(Image(tensor), 3, 4);
+  return checked_image(tensor, {DType::kUint8});
 }
 
 Size chroma_size(const Size& luma) {

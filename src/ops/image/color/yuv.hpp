@@ -13,6 +13,9 @@ inline constexpr const char* kYuvAgreement =
 std::vector<ParameterInfo> yuv_parameters(std::vector<ParameterInfo> planes);
 std::vector<Argument> yuv_arguments(std::vector<Argument> planes, const YuvOptions& options);
 
+/// The argument `image`. Refuses anything but uint8 RGB or RGBA.
+Image image_to_encode(const graph::Arguments& arguments);
+
 /// The size of a 4:2:0 frame's chroma planes.
 Size chroma_size(const Size& luma);
 

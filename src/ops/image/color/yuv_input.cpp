@@ -1,6 +1,7 @@
 // RGB from the layouts of cameras and video decoders. Each pixel takes its block's chroma as it is.
 #include "base/check.hpp"
 #include "ops/image/color/yuv.hpp"
+#include "ops/parameters.hpp"
 
 namespace pixweld {
 namespace ops {
@@ -144,8 +145,8 @@ std::vector<Tensor> lower_from_yuyv(const graph::Arguments& arguments) {
   })};
 }
 
-ParameterInfo optional_plane(std::string name) {
-  return {std::move(name), ParameterKind::kTensor, Argument()};
+ParameterInfo optional_plane(const char* name) {
+  return optional_parameter(name, ParameterKind::kTensor);
 }
 
 const graph::Operator& from_nv12_operator() {

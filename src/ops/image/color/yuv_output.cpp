@@ -1,5 +1,4 @@
 // The 4:2:0 planes that video encoders take.
-#include "base/check.hpp"
 #include "ops/image/color/yuv.hpp"
 
 namespace pixweld {
@@ -9,12 +8,7 @@ namespace {
 class Encoder {
  public:
   explicit Encoder(const graph::Arguments& arguments)
-      : image_(arguments.tensor("image")), coding_(arguments) {
-    require_channels(image_, 3, 4);
-    if (image_.dtype() != DType::kUint8) {
-      refuse("the image must be uint8, got {}; convert it first", dtype_name(image_.dtype()));
-    }
-  }
+      : image_(image_to_encode(arguments)), coding_(arguments) {}
 
   [[nodiscard]] Tensor luma() const { return plane(image_, 0, 1); }
 

@@ -1,6 +1,7 @@
 // The three planes that video codecs give and take, at each subsampling and depth.
 #include "base/check.hpp"
 #include "ops/image/color/yuv.hpp"
+#include "ops/parameters.hpp"
 
 namespace pixweld {
 namespace ops {
@@ -24,8 +25,7 @@ struct ChromaBlock {
 
 std::vector<ParameterInfo> planar_parameters(std::vector<ParameterInfo> tensors) {
   std::vector<ParameterInfo> parameters = yuv_parameters(std::move(tensors));
-  parameters.push_back({"subsampling", ParameterKind::kText, std::string(kSubsamplings[0]),
-                        std::vector<std::string>(kSubsamplings.begin(), kSubsamplings.end())});
+  parameters.push_back(choice_parameter("subsampling", kSubsamplings));
   return parameters;
 }
 
@@ -33,14 +33,12 @@ template <typename Options>
 std::vector<Argument> planar_arguments(std::vector<Argument> tensors, const Options& options) {
   std::vector<Argument> arguments =
       yuv_arguments(std::move(tensors), {.matrix = options.matrix, .range = options.range});
-  arguments.emplace_back(
-      std::string(kSubsamplings.at(static_cast<std::size_t>(options.subsampling))));
+  arguments.emplace_back(choice_name(kSubsamplings, options.subsampling));
   return arguments;
 }
 
 std::vector<Tensor> lower_from_yuv(const graph::Arguments& arguments) {
-  const std::int64_t bits = arguments.integer("bits");
-  if (bits < 8 || bits > 16) refuse("bits must be from 8 to 16, got {}", bits);
+  const std::int64_t bits = integer_between(arguments, "bits", 8, 16);
   const auto plane = [&](std::string_view name) {
     const DType wanted = bits == 8 ? DType::kUint8 : DType::kUint16;
     if (const DType given = arguments.tensor(name).dtype(); given != wanted) {
@@ -83,11 +81,7 @@ std::vector<Tensor> lower_from_yuv(const graph::Arguments& arguments) {
 }
 
 std::vector<Tensor> lower_to_yuv(const graph::Arguments& arguments) {
-  const Image image(arguments.tensor("image"));
-  require_channels(image, 3, 4);
-  if (image.dtype() != DType::kUint8) {
-    refuse("the image must be uint8, got {}; convert it first", dtype_name(image.dtype()));
-  }
+  const Image image = image_to_encode(arguments);
   const YuvCoding coding(arguments);
   const ChromaBlock block(arguments);
   const Image luma(image.map_channels(1, [&](const Pixel& pixel) {

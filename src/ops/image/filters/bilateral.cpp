@@ -72,10 +72,7 @@ Expr sum_over(const Taps& taps, DType image_type, const OffsetFunction& term) {
 }
 
 std::vector<Tensor> lower_bilateral_filter(const graph::Arguments& arguments) {
-  const Image image(arguments.tensor("image"));
-  if (image.channels() > 4) {
-    refuse("the image must have 1 to 4 channels on its last axis, got {}", image.channels());
-  }
+  const Image image = checked_image(arguments.tensor("image"));
   const auto border = arguments.choice<Border>("border");
   const std::int64_t size = odd_window_side("size", arguments.integer("size"), 3);
   const auto color_weight = color_weights(image, sigma_argument(arguments, "sigma_color"));

@@ -7,6 +7,7 @@
 #include "ops/image/filters/fixed_point.hpp"
 #include "ops/image/filters/operators.hpp"
 #include "ops/image/filters/weights.hpp"
+#include "ops/parameters.hpp"
 
 namespace pixweld {
 namespace ops {

@@ -1,8 +1,8 @@
 // Local contrast over a large radius.
-#include "base/check.hpp"
 #include "ops/image/color/color.hpp"
 #include "ops/image/filters/box_sums.hpp"
 #include "ops/image/filters/operators.hpp"
+#include "ops/parameters.hpp"
 
 namespace pixweld {
 namespace ops {
@@ -12,7 +12,7 @@ using ir::Expr;
 
 /// 1 - (2 grey / white - 1)^2, and 0 beyond black and white.
 Expr midtone_weight(const Image& image, const Pixel& pixel) {
-  const double white = is_float(image.dtype()) ? 1 : ir::full_range(image.dtype()).high;
+  const double white = white_of(image.dtype());
   const Expr level = ir::cast(DType::kFloat32, gray_at(image, pixel));
   const Expr weight = level * (white - level) * (4 / (white * white));
   return ir::full_range(image.dtype()).low < 0 ? ir::max(weight, 0.0) : weight;
@@ -22,11 +22,7 @@ Expr midtone_weight(const Image& image, const Pixel& pixel) {
 std::vector<Tensor> lower_clarify(const graph::Arguments& arguments) {
   const Image image(arguments.tensor("image"));
   require_channels(image, 1, 4);
-  constexpr std::int64_t kMostRadius = kMostWindowSide / 2;
-  const std::int64_t radius = arguments.integer("radius");
-  if (radius < 1 || radius > kMostRadius) {
-    refuse("radius must be from 1 to {}, got {}", kMostRadius, radius);
-  }
+  const std::int64_t radius = integer_between(arguments, "radius", 1, kMostWindowSide / 2);
   const std::int64_t side = 2 * radius + 1;
   const Field sums = box_sums(Field::of(image), side, side, Border::kReflect101);
   const std::int64_t colours = image.channels() < 3 ? 1 : 3;

@@ -52,7 +52,7 @@ std::vector<Tensor> lower_harris(const graph::Arguments& arguments) {
   const Field gx = derivative(image, 1, 0, size, border).stored();
   const Field gy = derivative(image, 0, 1, size, border).stored();
 
-  const double white = is_float(image.dtype()) ? 1 : ir::full_range(image.dtype()).high;
+  const double white = white_of(image.dtype());
   const double unit = std::ldexp(white * static_cast<double>(block), static_cast<int>(size) - 1);
   const auto moment = [&](const Field& a, const Field& b, const Pixel& pixel) {
     const Field sums = correlate(product(a, b, static_cast<double>(block * block)),

@@ -3,6 +3,7 @@
 
 #include "base/check.hpp"
 #include "ops/image/filters/operators.hpp"
+#include "ops/parameters.hpp"
 
 namespace pixweld {
 namespace ops {

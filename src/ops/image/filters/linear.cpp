@@ -5,6 +5,7 @@
 #include "base/check.hpp"
 #include "ops/image/filters/fixed_point.hpp"
 #include "ops/image/filters/operators.hpp"
+#include "ops/parameters.hpp"
 
 namespace pixweld {
 namespace ops {
@@ -45,10 +46,6 @@ std::vector<Tensor> lower_separable_filter(const graph::Arguments& arguments) {
                    result_type(arguments, image))};
 }
 
-Argument type_argument(const std::optional<DType>& dtype) {
-  return dtype ? dtype_argument(*dtype) : Argument{};
-}
-
 }  // namespace
 
 const Family& linear_filter_operators() {
@@ -83,13 +80,13 @@ const Family& linear_filter_operators() {
 Tensor filter2d(const Tensor& image, const Filter2dOptions& options) {
   return graph::invoke_one(
       ops::member(ops::linear_filter_operators(), "filter2d"),
-      {image, options.kernel, ops::border_name(options.border), ops::type_argument(options.dtype)});
+      {image, options.kernel, ops::border_name(options.border), ops::unless_empty(options.dtype)});
 }
 
 Tensor separable_filter(const Tensor& image, const SeparableFilterOptions& options) {
   return graph::invoke_one(ops::member(ops::linear_filter_operators(), "separable_filter"),
                            {image, options.kernel_x, options.kernel_y,
-                            ops::border_name(options.border), ops::type_argument(options.dtype)});
+                            ops::border_name(options.border), ops::unless_empty(options.dtype)});
 }
 
 }  // namespace pixweld

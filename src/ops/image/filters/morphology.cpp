@@ -5,6 +5,7 @@
 
 #include "base/check.hpp"
 #include "ops/image/filters/operators.hpp"
+#include "ops/parameters.hpp"
 
 namespace pixweld {
 namespace ops {
@@ -58,10 +59,7 @@ Tensor transformed(Op op, const Tensor& tensor, const graph::Arguments& argument
   const Image image(tensor);
   const std::int64_t width = side_argument(arguments, "width");
   const std::int64_t height = side_argument(arguments, "height");
-  const std::int64_t iterations = arguments.integer("iterations");
-  if (iterations < 0 || iterations > kMostIterations) {
-    refuse("iterations must be from 0 to {}, got {}", kMostIterations, iterations);
-  }
+  const std::int64_t iterations = integer_between(arguments, "iterations", 0, kMostIterations);
   // Moving a place towards the centre keeps it in the element, so the edge pixel that replaces one
   // outside is in the window already, and has no effect either.
   auto border = arguments.choice<Border>("border");
@@ -98,10 +96,7 @@ graph::Operator morphology(const char* name, const std::string& summary, const c
                              "With the constant border, what lies outside has no effect.",
            .parameters = {{"image"},
                           {"size", kInteger, MorphologyOptions{}.size},
-                          {"shape",
-                           ParameterKind::kText,
-                           std::string(kShapeNames[0]),
-                           {kShapeNames.begin(), kShapeNames.end()}},
+                          choice_parameter("shape", kShapeNames),
                           {"iterations", kInteger, MorphologyOptions{}.iterations},
                           border_parameter(MorphologyOptions{}.border),
                           optional_parameter("width", kInteger),
@@ -119,9 +114,8 @@ Tensor invoke_morphology(std::string_view name, const Tensor& image,
                          const MorphologyOptions& options) {
   return graph::invoke_one(
       member(morphology_operators(), name),
-      {image, options.size, std::string(kShapeNames.at(static_cast<std::size_t>(options.shape))),
-       options.iterations, border_name(options.border), unless_empty(options.width),
-       unless_empty(options.height)});
+      {image, options.size, choice_name(kShapeNames, options.shape), options.iterations,
+       border_name(options.border), unless_empty(options.width), unless_empty(options.height)});
 }
 
 }  // namespace

@@ -4,9 +4,9 @@
 #include <array>
 #include <string_view>
 
+#include "ops/family.hpp"
 #include "ops/image/border.hpp"
 #include "ops/image/filters/window.hpp"
-#include "ops/tensor/operators.hpp"
 #include "pixweld/filter_ops.hpp"
 
 namespace pixweld::ops {

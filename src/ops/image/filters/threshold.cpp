@@ -4,6 +4,7 @@
 #include "ops/image/filters/fixed_point.hpp"
 #include "ops/image/filters/operators.hpp"
 #include "ops/image/filters/weights.hpp"
+#include "ops/parameters.hpp"
 
 namespace pixweld {
 namespace ops {
@@ -14,11 +15,6 @@ using ir::Expr;
 constexpr std::array kModeNames{"binary", "binary_inverse", "truncate", "to_zero",
                                 "to_zero_inverse"};
 constexpr std::array kMethodNames{"mean", "gaussian"};
-
-/// The type that values are compared in.
-DType compared_type(const Image& image) {
-  return is_float(image.dtype()) ? DType::kFloat32 : DType::kInt32;
-}
 
 /// A float32 limit for an image's values or their differences, rounded by `rounding` for integers.
 /// Bounding it changes no comparison, and lets a byte's be made in 16 bits.
@@ -54,7 +50,7 @@ std::vector<Tensor> lower_threshold(const graph::Arguments& arguments) {
          {value, zero},
          {zero, value}}};
     const auto& [above, otherwise] = outcomes.at(arguments.choice<std::size_t>("mode"));
-    return ir::select(ir::cast(compared_type(image), value) > limit, above, otherwise);
+    return ir::select(ir::cast(arithmetic_type(image.dtype()), value) > limit, above, otherwise);
   })};
 }
 
@@ -80,15 +76,11 @@ std::vector<Tensor> lower_adaptive_threshold(const graph::Arguments& arguments) 
     const Expr offset =
         as_limit(image, image.per_channel("offset", arguments.tensor("offset"), pixel.channel),
                  inverse ? ir::Op::kFloor : ir::Op::kCeil);
-    const DType dtype = compared_type(image);
+    const DType dtype = arithmetic_type(image.dtype());
     const Expr shortfall = means.at_as(dtype, pixel) - image.at_as(dtype, pixel);
     return ir::select(inverse ? shortfall >= offset : shortfall < offset,
                       maximum_of(arguments, image, pixel), ir::integer(image.dtype(), 0));
   })};
-}
-
-ParameterInfo choice_parameter(const char* name, std::span<const char* const> choices) {
-  return {name, ParameterKind::kText, std::string(choices[0]), {choices.begin(), choices.end()}};
 }
 
 }  // namespace
@@ -128,13 +120,13 @@ const Family& threshold_operators() {
 }  // namespace ops
 
 Tensor threshold(const Tensor& image, const ThresholdOptions& options) {
-  const std::string mode = ops::kModeNames.at(static_cast<std::size_t>(options.mode));
+  const std::string mode = ops::choice_name(ops::kModeNames, options.mode);
   return graph::invoke_one(ops::member(ops::threshold_operators(), "threshold"),
                            {image, options.threshold, options.maximum, mode});
 }
 
 Tensor adaptive_threshold(const Tensor& image, const AdaptiveThresholdOptions& options) {
-  const std::string method = ops::kMethodNames.at(static_cast<std::size_t>(options.method));
+  const std::string method = ops::choice_name(ops::kMethodNames, options.method);
   return graph::invoke_one(
       ops::member(ops::threshold_operators(), "adaptive_threshold"),
       {image, options.size, options.offset, method, options.inverse, options.maximum});

@@ -4,6 +4,7 @@
 #include "base/check.hpp"
 #include "ops/image/geometry/operators.hpp"
 #include "ops/image/image.hpp"
+#include "ops/parameters.hpp"
 #include "pixweld/image_ops.hpp"
 
 namespace pixweld {
@@ -11,10 +12,6 @@ namespace ops {
 namespace {
 
 constexpr std::array kDirections{"horizontal", "vertical", "both"};
-
-std::string direction_name(FlipDirection direction) {
-  return kDirections.at(static_cast<std::size_t>(direction));
-}
 
 ir::Expr mirrored_at(const Image& image, Pixel pixel, FlipDirection direction) {
   if (direction != FlipDirection::kVertical) pixel.x = image.size().width - 1 - pixel.x;
@@ -51,9 +48,7 @@ const graph::Operator& flip_operator() {
       {.name = "flip",
        .help = "Mirrors an image: `horizontal` exchanges left and right, and `vertical` top and "
                "bottom.",
-       .parameters = {{"image"},
-                      {"direction", ParameterKind::kText, direction_name(FlipOptions{}.direction),
-                       std::vector<std::string>(kDirections.begin(), kDirections.end())}},
+       .parameters = {{"image"}, choice_parameter("direction", kDirections)},
        .counterpart = "cv2.flip",
        .agreement = "exact"},
       lower_flip};
@@ -75,7 +70,8 @@ const graph::Operator& rotate_operator() {
 }  // namespace ops
 
 Tensor flip(const Tensor& image, const FlipOptions& options) {
-  return graph::invoke_one(ops::flip_operator(), {image, ops::direction_name(options.direction)});
+  return graph::invoke_one(ops::flip_operator(),
+                           {image, ops::choice_name(ops::kDirections, options.direction)});
 }
 
 Tensor rotate(const Tensor& image, const RotateOptions& options) {

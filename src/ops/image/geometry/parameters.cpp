@@ -1,4 +1,5 @@
 #include "ops/image/geometry/parameters.hpp"
+#include "ops/parameters.hpp"
 
 #include <array>
 
@@ -10,14 +11,11 @@ constexpr std::array kMethods{"linear", "nearest", "nearest_exact", "area", "cub
 }  // namespace
 
 ParameterInfo method_parameter(Interpolation last) {
-  return {
-      "method", ParameterKind::kText, method_name(Interpolation::kLinear),
-      std::vector<std::string>(kMethods.begin(), kMethods.begin() + static_cast<int>(last) + 1)};
+  return choice_parameter("method",
+                          ChoiceNames(kMethods).first(static_cast<std::size_t>(last) + 1));
 }
 
-std::string method_name(Interpolation method) {
-  return kMethods.at(static_cast<std::size_t>(method));
-}
+std::string method_name(Interpolation method) { return choice_name(kMethods, method); }
 
 Size size_argument(const graph::Arguments& arguments) {
   const ir::Expr width = pixel_count("width", arguments.integer("width"));

@@ -12,10 +12,6 @@ namespace {
 
 using ir::Expr;
 
-DType sum_type(const Image& image) {
-  return is_float(image.dtype()) ? DType::kFloat32 : DType::kInt32;
-}
-
 /// A sum whose weights come to 2^bits, as an element.
 Expr normalized(const Image& image, const Expr& sum, int bits) {
   const bool floats = is_float(image.dtype());
@@ -45,7 +41,7 @@ std::vector<Tensor> lower_pyr_down(const graph::Arguments& arguments) {
   const auto blurred_row = [&](const Pixel& pixel, int row) {
     return blurred([&](int column) {
       const Pixel source = pixel.moved_to(pixel.y * 2 + row, pixel.x * 2 + column);
-      return ir::cast(sum_type(image),
+      return ir::cast(arithmetic_type(image.dtype()),
                       bordered_at(image, source, border, ir::integer(image.dtype(), 0)));
     });
   };
@@ -74,7 +70,7 @@ std::vector<Tensor> lower_pyr_up(const graph::Arguments& arguments) {
   return {image.map({doubled(source.height), doubled(source.width)}, [&](const Pixel& pixel) {
     const Expr sum = expanded(pixel.y, source.height, [&](const Expr& y) {
       return expanded(pixel.x, source.width, [&](const Expr& x) {
-        return image.at_as(sum_type(image), pixel.moved_to(y, x));
+        return image.at_as(arithmetic_type(image.dtype()), pixel.moved_to(y, x));
       });
     });
     return normalized(image, sum, 6);

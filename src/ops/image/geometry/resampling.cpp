@@ -6,11 +6,6 @@ namespace pixweld::ops {
 
 using ir::Expr;
 
-Expr without_fraction(const Expr& value, int bits) {
-  if (bits == 0) return value;
-  return (value + ir::integer(value->dtype, std::int64_t{1} << (bits - 1))) >> bits;
-}
-
 Expr Scaling::step() const { return 1.0 / (as_float64(result) / as_float64(source)); }
 
 std::optional<std::int64_t> Scaling::whole_step() const {

@@ -13,8 +13,6 @@ using AxisFunction = std::function<ir::Expr(const ir::Expr&)>;
 inline ir::Expr as_float64(const ir::Expr& value) { return ir::cast(DType::kFloat64, value); }
 inline ir::Expr as_int64(const ir::Expr& value) { return ir::cast(DType::kInt64, value); }
 inline ir::Expr floor_of(const ir::Expr& value) { return ir::unary(ir::Op::kFloor, value); }
-/// value / 2^bits, with a half rounded up.
-ir::Expr without_fraction(const ir::Expr& value, int bits);
 
 /// The lengths of one axis, before and after.
 struct Scaling {

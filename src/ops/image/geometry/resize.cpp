@@ -7,6 +7,7 @@
 #include "ops/image/geometry/operators.hpp"
 #include "ops/image/geometry/parameters.hpp"
 #include "ops/image/geometry/resampling.hpp"
+#include "ops/parameters.hpp"
 
 namespace pixweld {
 namespace ops {
@@ -87,10 +88,6 @@ std::vector<Tensor> lower_letterbox(const graph::Arguments& arguments) {
   })};
 }
 
-Argument if_given(const std::optional<std::int64_t>& value) {
-  return value ? Argument(*value) : Argument();
-}
-
 }  // namespace
 
 Size fitting_size(const Size& source, const Size& most) {
@@ -161,9 +158,9 @@ const graph::Operator& letterbox_operator() {
 
 Tensor resize(const Tensor& image, const ResizeOptions& options) {
   return graph::invoke_one(ops::resize_operator(),
-                           {image, ops::if_given(options.width), ops::if_given(options.height),
-                            ops::method_name(options.method), options.antialias,
-                            ops::if_given(options.shorter), options.exact});
+                           {image, ops::unless_empty(options.width),
+                            ops::unless_empty(options.height), ops::method_name(options.method),
+                            options.antialias, ops::unless_empty(options.shorter), options.exact});
 }
 
 Tensor letterbox(const Tensor& image, const LetterboxOptions& options) {

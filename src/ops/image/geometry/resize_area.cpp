@@ -44,7 +44,7 @@ Expr block_mean(const Image& image, const Size& block, const Pixel& pixel, const
   const Expr rows = ir::select(wanted, block.height, 0);
   const Expr sum = graph::reduce_over(ir::Op::kAdd, rows, [&](const Expr& y) {
     return sum_along_row(block.width, [&](const Expr& x) {
-      return image.at_as(is_float(dtype) ? DType::kFloat32 : DType::kInt32,
+      return image.at_as(arithmetic_type(dtype),
                          pixel.moved_to(pixel.y * block.height + y, pixel.x * block.width + x));
     });
   });

@@ -148,8 +148,7 @@ PixelFunction resize_linear(const Image& image, const Size& size, Interpolation 
     const Neighbours x = columns(pixel.x);
     const Neighbours y = rows(pixel.y);
     const auto at = [&](const Expr& row, const Expr& column) {
-      return image.at_as(is_float(dtype) ? DType::kFloat32 : DType::kInt32,
-                         pixel.moved_to(row, column));
+      return image.at_as(arithmetic_type(dtype), pixel.moved_to(row, column));
     };
     const Corners corners{at(y.low, x.low), at(y.low, x.high), at(y.high, x.low),
                           at(y.high, x.high)};

@@ -81,7 +81,7 @@ Expr rounded_position(const Expr& value, int limit) {
 Expr sample_linear(const Image& image, const Pixel& position, int bits, Border border,
                    const Expr& fill) {
   const DType dtype = image.dtype();
-  const DType sum_type = is_float(dtype) ? DType::kFloat32 : DType::kInt32;
+  const DType sum_type = arithmetic_type(dtype);
   // Not for floats, where a NaN at the edge would spread outwards through weights of 0.
   const bool stays_inside =
       !is_float(dtype) && (border == Border::kConstant || border == Border::kReplicate);

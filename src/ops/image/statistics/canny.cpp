@@ -2,8 +2,9 @@
 #include "ir/stencil.hpp"
 #include "kernels/statistics.hpp"
 #include "ops/image/border.hpp"
+#include "ops/image/image.hpp"
 #include "ops/image/statistics/operators.hpp"
-#include "ops/image/statistics/planes.hpp"
+#include "ops/parameters.hpp"
 #include "pixweld/statistics_ops.hpp"
 
 namespace pixweld {

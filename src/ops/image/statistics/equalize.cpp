@@ -4,6 +4,7 @@
 #include "ops/image/border.hpp"
 #include "ops/image/statistics/operators.hpp"
 #include "ops/image/statistics/planes.hpp"
+#include "ops/parameters.hpp"
 #include "ops/tensor/axes.hpp"
 #include "pixweld/statistics_ops.hpp"
 

@@ -1,7 +1,7 @@
 #include "base/check.hpp"
 #include "ops/image/statistics/operators.hpp"
 #include "ops/image/statistics/planes.hpp"
-#include "ops/tensor/operators.hpp"
+#include "ops/parameters.hpp"
 #include "pixweld/statistics_ops.hpp"
 
 namespace pixweld {
@@ -39,8 +39,7 @@ Expr bin_of(const Expr& value, const graph::Arguments& arguments) {
 
 std::vector<Tensor> lower_histogram(const graph::Arguments& arguments) {
   const Image image = checked_image(arguments.tensor("image"));
-  const std::int64_t bins = arguments.integer("bins");
-  if (bins < 1 || bins > kMostBins) refuse("bins must be from 1 to {}, got {}", kMostBins, bins);
+  const std::int64_t bins = integer_between(arguments, "bins", 1, kMostBins);
   const auto count = [&](const Tensor& values, std::int64_t length) {
     return count_values(values, image.size().height * image.size().width, image.channels(),
                         plane_shape(image, {length}));

@@ -1,9 +1,9 @@
 #include "base/check.hpp"
 #include "kernels/statistics.hpp"
+#include "ops/image/image.hpp"
 #include "ops/image/statistics/operators.hpp"
-#include "ops/image/statistics/planes.hpp"
+#include "ops/parameters.hpp"
 #include "ops/tensor/elementwise.hpp"
-#include "ops/tensor/operators.hpp"
 #include "pixweld/statistics_ops.hpp"
 
 namespace pixweld {
@@ -62,9 +62,7 @@ const graph::Operator& integral_operator() {
 }  // namespace ops
 
 Tensor integral(const Tensor& image, const IntegralOptions& options) {
-  return graph::invoke_one(
-      ops::integral_operator(),
-      {image, options.dtype ? ops::dtype_argument(*options.dtype) : Argument{}});
+  return graph::invoke_one(ops::integral_operator(), {image, ops::unless_empty(options.dtype)});
 }
 
 }  // namespace pixweld

@@ -4,7 +4,6 @@
 #include <limits>
 
 #include "base/check.hpp"
-#include "ops/image/statistics/planes.hpp"
 #include "ops/image/tone/powers.hpp"
 #include "ops/tensor/reductions.hpp"
 

@@ -8,9 +8,9 @@
 
 #include "base/check.hpp"
 #include "graph/requirements.hpp"
-#include "ops/image/statistics/planes.hpp"
 #include "ops/image/tone/duan.hpp"
 #include "ops/image/tone/powers.hpp"
+#include "ops/parameters.hpp"
 #include "pixweld/tonemap.hpp"
 
 namespace pixweld {
@@ -201,8 +201,7 @@ const graph::Operator& tonemap_operator() {
                "numbers are data. Premultiplied alpha is made straight. NaN and negative values "
                "give black, and +Inf gives white.",
        .parameters = {{"image"},
-                      {"method", ParameterKind::kText, std::string(kMethods[0]),
-                       std::vector<std::string>(kMethods.begin(), kMethods.end())},
+                      choice_parameter("method", kMethods),
                       {"exposure", kNumber, 0.0},
                       {"bits", ParameterKind::kInteger, TonemapOptions{}.bits},
                       {"gamma", kNumber, 2.2},
@@ -223,9 +222,9 @@ const graph::Operator& tonemap_operator() {
 Tensor tonemap(const Tensor& image, const TonemapOptions& options) {
   return graph::invoke_one(
       ops::tonemap_operator(),
-      {image, std::string(ops::kMethods.at(static_cast<std::size_t>(options.method))),
-       options.exposure, options.bits, options.gamma, options.defog, options.knee_low,
-       options.knee_high, options.key, options.offset, options.equalization});
+      {image, ops::choice_name(ops::kMethods, options.method), options.exposure, options.bits,
+       options.gamma, options.defog, options.knee_low, options.knee_high, options.key,
+       options.offset, options.equalization});
 }
 
 }  // namespace pixweld
