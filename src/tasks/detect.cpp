@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/check.hpp"
+#include "graph/requirements.hpp"
 #include "io/labels.hpp"
 #include "ops/image/geometry/resize.hpp"
 #include "ops/image/image.hpp"
@@ -94,9 +95,9 @@ class Settings {
   [[nodiscard]] Tensor fraction(std::string_view name, double otherwise) const {
     Tensor given = tensor(name, otherwise);
     const Expr value = ops::one_number(name, given);
-    if (graph::violated((value >= 0.0) & (value <= 1.0))) {
-      refuse("{} must be from 0 to 1, got {:g}", name, value->value.real);
-    }
+    graph::require({.condition = (value >= 0.0) & (value <= 1.0),
+                    .message = fmt::format("{} must be from 0 to 1", name),
+                    .value = value});
     return given;
   }
 

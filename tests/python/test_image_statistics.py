@@ -244,6 +244,9 @@ class TestSpecialImages:
         [
             (lambda image: pw.histogram(image, bins=0), "bins must be from 1 to 65536, got 0"),
             (lambda image: pw.histogram(image, low=9, high=9), "low must be below high"),
+            (lambda image: pw.histogram(image, low=2.5, high=0.5), "below high, got 2.5"),
+            (lambda image: pw.histogram(image, low=float("nan")), "below high, got nan"),
+            (lambda image: pw.histogram(image, high=-0.5), "high must be above low, got -0.5"),
             (lambda image: pw.histogram(image, low=[1, 2]), "low must be one number"),
             (lambda image: pw.histogram(np.dstack([image] * 5)), "1 to 4 channels"),
             (lambda image: pw.equalize(image.astype("uint16")), "must be uint8, got uint16"),

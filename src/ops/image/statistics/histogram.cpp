@@ -1,4 +1,4 @@
-#include "base/check.hpp"
+#include "graph/requirements.hpp"
 #include "ops/image/statistics/operators.hpp"
 #include "ops/image/statistics/planes.hpp"
 #include "ops/parameters.hpp"
@@ -28,8 +28,10 @@ Expr bin_of(const Expr& value, const graph::Arguments& arguments) {
   };
   const Expr low = bound("low", is_float(dtype) ? 0 : whole.low);
   const Expr high = bound("high", is_float(dtype) ? 1 : whole.high + 1);
-  if (graph::violated(low < high))
-    refuse("low must be below high, got {} and {}", low->value.real, high->value.real);
+  const bool has_low = arguments.has("low");
+  graph::require({.condition = low < high,
+                  .message = has_low ? "low must be below high" : "high must be above low",
+                  .value = has_low ? low : high});
   // Only float64 puts a value at the very edge of a bin where OpenCV does.
   const Expr wide = ir::cast(DType::kFloat64, value);
   const Expr scale = Expr(static_cast<double>(bins)) / (high - low);
