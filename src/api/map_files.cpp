@@ -11,7 +11,7 @@
 #include "api/tracing.hpp"
 #include "base/check.hpp"
 #include "base/types.hpp"
-#include "onnx/traits.hpp"
+#include "onnx/batching.hpp"
 #include "pixweld/io.hpp"
 
 namespace pixweld {
@@ -50,7 +50,8 @@ bool takes_batches(const graph::ModelCall& call) {
   };
   return !call.inputs.empty() && std::ranges::all_of(call.model.inputs(), is_open) &&
          std::ranges::all_of(call.inputs, is_one_item) &&
-         std::ranges::all_of(call.results, is_one_item) && !onnx::mixes_batch(call.model);
+         std::ranges::all_of(call.results, is_one_item) &&
+         !onnx::mixes_batch(call.model, call.inputs);
 }
 
 Shape with_batch(Shape shape, std::size_t batch) {

@@ -5,6 +5,7 @@
 #include <deque>
 #include <unordered_set>
 
+#include "graph/context.hpp"
 #include "graph/lowering.hpp"
 #include "onnx/cut.hpp"
 #include "onnx/importer.hpp"
@@ -74,7 +75,8 @@ Tensor checked_output(const Tensor& value, const ModelPort& port, const Declared
 // Lowers every node that doesn't wait for a value from run time.
 class NetworkLowering {
  public:
-  explicit NetworkLowering(const Network& network) : network_(network) {}
+  NetworkLowering(const Network& network, NodeVisitor visitor)
+      : network_(network), visitor_(std::move(visitor)) {}
 
   void define(const std::string& name, const Tensor& value) { progress_.values[name] = value; }
 
@@ -139,9 +141,10 @@ class NetworkLowering {
     std::vector<Tensor> inputs;
     for (const std::string& name : node.inputs)
       inputs.push_back(name.empty() ? Tensor() : value(name));
-    NodeView view(node, network_.opset, std::move(inputs));
+    NodeView view(node, network_.opset, inputs);
     const std::vector<Tensor> results = find_importer(node, network_.opset)->lower(view).tensors;
     view.check_all_used();
+    if (visitor_) visitor_(node, inputs, results);
     for (std::size_t i = 0; i < std::min(results.size(), node.outputs.size()); ++i) {
       if (!node.outputs[i].empty()) define(node.outputs[i], results[i]);
     }
@@ -172,6 +175,7 @@ class NetworkLowering {
   }
 
   const Network& network_;
+  NodeVisitor visitor_;
   Progress progress_;
   std::vector<const Node*> done_;
   std::deque<Node> choices_;
@@ -180,7 +184,8 @@ class NetworkLowering {
   std::string first_question_;
 };
 
-std::vector<Tensor> lower_network(const Network& network, const std::vector<Tensor>& inputs) {
+std::vector<Tensor> lower_network(const Network& network, const std::vector<Tensor>& inputs,
+                                  const NodeVisitor& visitor = {}) {
   if (inputs.size() != network.inputs.size()) {
     std::string names;
     for (const ModelPort& port : network.inputs)
@@ -188,7 +193,7 @@ std::vector<Tensor> lower_network(const Network& network, const std::vector<Tens
     refuse("the model takes {} input{}{}, got {}", network.inputs.size(),
            network.inputs.size() == 1 ? "" : "s", names.empty() ? "" : names + ")", inputs.size());
   }
-  NetworkLowering lowering(network);
+  NetworkLowering lowering(network, visitor);
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const ModelPort& port = network.inputs[i];
     lowering.define(port.name, checked_input(inputs[i], port, network.declared_inputs[i]));
@@ -222,6 +227,17 @@ const graph::Operator& model_operator() {
                .results = {}},
       .lower = lower_model};
   return op;
+}
+
+void visit_nodes(const Network& network, const std::vector<graph::TensorType>& types,
+                 const NodeVisitor& visitor) {
+  graph::Lowering lowering(graph::Lowering::Purpose::kTypes);
+  std::vector<Tensor> inputs;
+  for (const graph::TensorType& type : types) {
+    inputs.push_back(
+        lowering.input(static_cast<int>(inputs.size()), type, ir::to_extents(type.shape)));
+  }
+  lower_network(network, inputs, visitor);
 }
 
 std::vector<Tensor> call_uncut(const Model& model, const std::vector<Tensor>& inputs) {

@@ -8,8 +8,4 @@ namespace pixweld::onnx {
 /// Whether the first output is a Softmax's result, perhaps reshaped, transposed, cast or quantised.
 bool ends_in_softmax(const Model& model);
 
-/// Whether it takes statistics of a whole tensor, as x / x.max() and dynamic quantisation do. An
-/// image's results would then depend on the others in its batch.
-bool mixes_batch(const Model& model);
-
 }  // namespace pixweld::onnx

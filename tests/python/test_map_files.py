@@ -62,13 +62,21 @@ def test_mixed_sizes_come_in_order(paths: list[Path], tmp_path: Path, device: st
 
 
 def test_the_model_runs_on_batches(paths: list[Path], tmp_path: Path, host: str) -> None:
-    # Only a model that mixes its batch can tell.
-    model = onnx.parser.parse_model("""
-        <ir_version: 9, opset_import: ["" : 13]>
-        net (float[n, 1] x) => (float[n, 1] y) { y = Softmax<axis = 0>(x) }""")
+    # Only a model that looks at its batch's size can tell. The rest must not stop the batching.
+    model = parse("""net (float[n, 3] x) => (float[n, 3] y) {
+        t = Transpose(x)
+        p = Softmax<axis = 0>(t)
+        first = Constant<value_ints = [0]>()
+        sums = ReduceSum(p, first)
+        one = Transpose(sums)
+        size = Shape<end = 1>(x)
+        count = CastLike(size, x)
+        scaled = Mul(one, count)
+        y = Add(x, scaled) }""")
     net = pw.Model(model.SerializeToString())
-    share = pw.compile(lambda image: net(pw.cast(image[0, :1, :1] * 0, "float32")))
-    assert [result.numpy().item() for result in share.map(paths, batch=4)] == [0.25] * len(paths)
+    size = pw.compile(lambda image: net(pw.cast(image[0, :1] * 0, "float32")))
+    sizes = [result.numpy() for result in size.map(paths, batch=4)]
+    np.testing.assert_allclose(sizes, np.full((len(paths), 1, 3), 4), rtol=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -76,7 +84,22 @@ def test_the_model_runs_on_batches(paths: list[Path], tmp_path: Path, host: str)
     [
         "s = ReduceMax(x)",
         "a = Constant<value_ints = [0, 1]>() s = ReduceMean(x, a)",
+        "a = Constant<value_ints = [-2, -1]>() s = ReduceMean(x, a)",
+        "a = Constant<value_ints = [1, 0]>() b = Neg(a) s = ReduceMean(x, b)",
+        "a = Constant<value_ints = [-1]>() f = Reshape(x, a) s = ReduceMax(f, a)",
+        "a = Constant<value_ints = [0]>() m = ReduceMean(x, a) s = Add(m, x)",
         "q, s, z = DynamicQuantizeLinear(x)",
+        "a = Constant<value_ints = [1, -1]>() f = Reshape(x, a) m = ReduceMax(f) s = Add(m, x)",
+        "a = Constant<value_ints = [1]>() t = Transpose(x) m = ReduceMean(t, a) s = Transpose(m)",
+        "a = Constant<value_ints = [0]>() g = Gather(x, a) s = Add(g, x)",
+        "t = Transpose(x) g = MatMul(x, t) s = MatMul(g, x)",
+        "t = Transpose(x) p = Softmax(t) s = Transpose(p)",
+        "t = Transpose(x) p = LpNormalization(t) s = Transpose(p)",
+        "s = Softmax<axis = 0>(x)",
+        "s = LpNormalization<axis = -2>(x)",
+        "a = Constant<value_int = 0>() s = CumSum(x, a)",
+        "m = MeanVarianceNormalization<axes = [0, 1]>(x) s = Exp(m)",
+        "i = ArgMax(x) f = Cast<to = 1>(i) e = Exp(f) s = Add(e, x)",
     ],
 )
 def test_no_file_affects_another(statistic: str, paths: list[Path], host: str) -> None:
