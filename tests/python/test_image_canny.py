@@ -105,5 +105,7 @@ def test_thresholds_may_be_tensors() -> None:
 def test_bad_arguments() -> None:
     with pytest.raises(pw.InputError, match="canny: the image must be uint8, got float32"):
         pw.canny(random_image((4, 4), "float32"), 1, 2)
+    with pytest.raises(pw.InputError, match="low must be a number, got nan"):
+        pw.canny(random_image((4, 4)), float("nan"), 2)
     with pytest.raises(pw.InputError, match=r"high must be one number, got the shape \[2\]"):
         pw.canny(random_image((4, 4)), 1, [2, 3])

@@ -1,4 +1,6 @@
 // Canny's edges: two stencils that find the ridges of the gradient, and a Kernel that follows them.
+#include "base/check.hpp"
+#include "graph/requirements.hpp"
 #include "ir/stencil.hpp"
 #include "kernels/statistics.hpp"
 #include "ops/image/border.hpp"
@@ -113,11 +115,19 @@ Tensor find_ridges(const Image& image, const Tensor& gradients, const Tensor& lo
   });
 }
 
+Expr threshold_of(const graph::Arguments& arguments, std::string_view name) {
+  Expr value = one_number(name, arguments.tensor(name));
+  graph::require({.condition = (value < 0.0) | (value >= 0.0),
+                  .message = fmt::format("{} must be a number", name),
+                  .value = value});
+  return value;
+}
+
 std::vector<Tensor> lower_canny(const graph::Arguments& arguments) {
   const Image image = checked_image(arguments.tensor("image"), {DType::kUint8});
   const bool l2 = arguments.flag("l2");
-  const Expr low = one_number("low", arguments.tensor("low"));
-  const Expr high = one_number("high", arguments.tensor("high"));
+  const Expr low = threshold_of(arguments, "low");
+  const Expr high = threshold_of(arguments, "high");
   const Tensor ridges =
       find_ridges(image, steepest_gradients(image, l2), stored_threshold(ir::min(low, high), l2),
                   stored_threshold(ir::max(low, high), l2));

@@ -1,3 +1,5 @@
+#include <limits>
+
 #include "graph/requirements.hpp"
 #include "ops/image/statistics/operators.hpp"
 #include "ops/image/statistics/planes.hpp"
@@ -28,6 +30,9 @@ Expr bin_of(const Expr& value, const graph::Arguments& arguments) {
   };
   const Expr low = bound("low", is_float(dtype) ? 0 : whole.low);
   const Expr high = bound("high", is_float(dtype) ? 1 : whole.high + 1);
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  graph::require({.condition = low > -kInfinity, .message = "low must be finite", .value = low});
+  graph::require({.condition = high < kInfinity, .message = "high must be finite", .value = high});
   const bool has_low = arguments.has("low");
   graph::require({.condition = low < high,
                   .message = has_low ? "low must be below high" : "high must be above low",
