@@ -21,6 +21,10 @@ void check_group_sizes(const LoadedPlan& loaded) {
     if (launch == nullptr) continue;
     const auto wanted = static_cast<std::size_t>(element_count(launch->group_size));
     const std::size_t allowed = loaded.programs[at(launch->program)]->max_group_size();
+    if (launch->user != nullptr && wanted > allowed) {
+      refuse("kernel: group must have at most {} work-items for '{}' on {}, got {}", allowed,
+             step.name, loaded.device->info().name, shape_text(launch->group_size));
+    }
     if (wanted <= allowed || (!message.empty() && allowed >= limit)) continue;
     limit = allowed;
     message = fmt::format("kernel '{}' needs work-groups of {}, but {} allows it only {}",

@@ -86,6 +86,13 @@ def test_several_results_and_work_groups(opencl):
     assert_same(pw.compile(lambda x: both(both(x)[1])[0])(rows), totals.numpy())
 
 
+def test_a_group_above_the_limit_is_the_callers_mistake(opencl):
+    with pytest.raises(pw.InputError, match=r"group must have at most \d+ work-items"):
+        pw.Kernel("kernel void f(global int* out) { *out = 1; }")(
+            pw.Output(1, "int32"), items=2**20, group=2**20
+        ).numpy()
+
+
 def test_numbers_of_64_bits(opencl):
     echo = pw.Kernel("kernel void f(global ulong* out, ulong seed) { *out = seed; }")
     seed = 0xFEDCBA9876543210
