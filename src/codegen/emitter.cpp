@@ -72,7 +72,7 @@ std::string Emitter::define(const std::string& type, const std::string& text) {
 
 std::string Emitter::value(const Expr& expr) {
   if (expr->op == Op::kConstant) return literal(expr->value);
-  if (expr->variables.empty() && !expr->reads_memory) return unit_.scalar(expr);
+  if (ir::is_uniform(expr)) return unit_.scalar(expr);
   const std::size_t depth = home(expr);
   if (expr->op == Op::kIndex && expr->id != kLane) return blocks_[depth].variables.at(expr->id);
   if (const auto known = blocks_[depth].values.find(expr); known != blocks_[depth].values.end())

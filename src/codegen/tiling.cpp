@@ -76,7 +76,7 @@ ir::Attributes default_blocks(const Stage& stage, const ir::Target& target) {
   const double items_to_fill = !ir::as_integer(nest.columns) ? 0 : 1024.0 * target.compute_units;
   const double pixels = ir::typical_count({nest.planes, nest.rows, nest.columns});
   const bool has_borders = Inner(nest).columns.value != nest.store.value;
-  const bool loops = !ir::find_all(nest.store.value, ir::Op::kReduce).empty();
+  const bool loops = ir::has_reduction(nest.store.value);
   // Unaligned rows are stored bytewise, which is fast only if neighbouring items are close.
   const bool packs = nest.rows == 1 || ir::known_alignment(nest.columns) * bytes % 4 == 0;
   std::int64_t columns = loops || (bytes >= 4 && has_gathers(nest)) ||
@@ -104,7 +104,7 @@ ir::Attributes default_blocks(const Stage& stage, const ir::Target& target) {
 
 Tiling tile_alone(const Stage& stage, const ir::Target& target, const Tunables& tunables) {
   const LoopNest& nest = stage.nest;
-  const bool loops = !ir::find_all(nest.store.value, ir::Op::kReduce).empty();
+  const bool loops = ir::has_reduction(nest.store.value);
   std::map<std::int64_t, BlockCost> costs;
   const auto is_allowed = [&](const ir::Attributes& blocks) {
     constexpr std::int64_t kMostElements = 256;
