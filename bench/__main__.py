@@ -80,7 +80,7 @@ def _find_peers(patterns: list[str]) -> set[str]:
     return found
 
 
-def _with_peers(row: Row, device: pw.Device, chosen: set[str]) -> Row:
+def _with_peers(row: Row, device: pw.DeviceInfo, chosen: set[str]) -> Row:
     """The row with those of its peers that are to run. One that checks it always is."""
     peers: list[Peer] = []
     for peer in row.peers:
@@ -93,7 +93,7 @@ def _with_peers(row: Row, device: pw.Device, chosen: set[str]) -> Row:
     return dataclasses.replace(row, peers=peers)
 
 
-def _find_device(choice: str) -> pw.Device:
+def _find_device(choice: str) -> pw.DeviceInfo:
     if choice.isdigit() and int(choice) < len(pw.devices()):
         return pw.devices()[int(choice)]
     name = pw.compile(pw.negative, device=choice).device
@@ -147,7 +147,7 @@ def _print_tuning(measured: list[tuple[Row, Measurement]]) -> None:
         print(f"Untuned time over tuned: {listing}")
 
 
-def _compare(rows: list[Row], device: pw.Device, options: argparse.Namespace) -> list[Record]:
+def _compare(rows: list[Row], device: pw.DeviceInfo, options: argparse.Namespace) -> list[Record]:
     measured, failures = [], _Failures()
     with (
         workers.prepared(rows, device) as ready,
@@ -168,7 +168,7 @@ def _compare(rows: list[Row], device: pw.Device, options: argparse.Namespace) ->
     return _records(measured) + failures
 
 
-def _gain(rows: list[Row], device: pw.Device, options: argparse.Namespace) -> list[Record]:
+def _gain(rows: list[Row], device: pw.DeviceInfo, options: argparse.Namespace) -> list[Record]:
     measured, failures = [], _Failures()
     with tuning.tuned(rows, device, options.tune, failures.add):
         for row in rows:
@@ -183,7 +183,7 @@ def _gain(rows: list[Row], device: pw.Device, options: argparse.Namespace) -> li
     return _records(measured) + failures
 
 
-def _profile(rows: list[Row], device: pw.Device, options: argparse.Namespace) -> list[Record]:
+def _profile(rows: list[Row], device: pw.DeviceInfo, options: argparse.Namespace) -> list[Record]:
     records: list[Record] = []
     failures = _Failures()
     with tuning.tuned(rows, device, options.tune, failures.add):
@@ -205,7 +205,7 @@ def _records(measured: list[tuple[Row, Measurement]]) -> list[Record]:
     return [{"row": row.name, **dataclasses.asdict(each)} for row, each in measured]
 
 
-def _scale(rows: list[Row], device: pw.Device, options: argparse.Namespace) -> list[Record]:
+def _scale(rows: list[Row], device: pw.DeviceInfo, options: argparse.Namespace) -> list[Record]:
     print(f"{math.prod(FULL_SIZE) / math.prod(TENTH_SIZE):.2f} times the pixels")
     print(_SCALING_LINE.format("row", "small", "large", "ratio", "small bytes", "large", "ratio"))
     records: list[Record] = []

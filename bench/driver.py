@@ -51,7 +51,7 @@ def _name_of(device: Handle) -> str:
 class Context:
     """It and what it makes last as long as the process."""
 
-    def __init__(self, device: pw.Device) -> None:
+    def __init__(self, device: pw.DeviceInfo) -> None:
         self._device = next(
             each
             for platform in _listed("clGetPlatformIDs")

@@ -54,7 +54,7 @@ def _as_logits(best: Any) -> NDArray[np.float64]:
     return np.concatenate([implied, logits[classes.astype(int)]])
 
 
-def _reference(_device: pw.Device) -> Job:
+def _reference(_device: pw.DeviceInfo) -> Job:
     return Job(lambda: np.tile(np.sort(_true_logits())[::-1][:_TOP], 2))
 
 

@@ -16,7 +16,7 @@ def _plan(pipeline: pw.Pipeline[Any], given: Sequence[Any]) -> tuple[object, ...
     return steps, plan.peak_bytes, [kernel.source for kernel in plan.kernels]
 
 
-def variants(work: Work, device: pw.Device) -> dict[str, Job]:
+def variants(work: Work, device: pw.DeviceInfo) -> dict[str, Job]:
     """The work without each optimisation that makes a difference to its plan."""
     data, default = work.data(), work.compile(device)
     given = work.arguments(data)
@@ -44,7 +44,7 @@ def _cell(default: Figures, without: Figures | None) -> str:
         return ""
     parts = [f"{without.milliseconds / default.milliseconds:.2f}"]
     if launches := without.launches - default.launches:
-        parts.append(f"{launches:+} launches")
+        parts.append(f"{launches:+} launch{'' if abs(launches) == 1 else 'es'}")
     if megabytes := round((without.peak_bytes - default.peak_bytes) / 1e6, 1):
         parts.append(f"{megabytes:+} MB")
     return ", ".join(parts)

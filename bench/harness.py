@@ -36,10 +36,10 @@ class Peer:
     name: str
     packages: tuple[str, ...]
     """The peer is left out unless these are installed."""
-    prepare: Callable[[pw.Device], Job]
+    prepare: Callable[[pw.DeviceInfo], Job]
     timed_on: tuple[str, ...] = ("cpu", "host")
     """The types of device that it is a fair match for. On others it only checks the result."""
-    applies: Callable[[pw.Device], bool] = lambda _device: True
+    applies: Callable[[pw.DeviceInfo], bool] = lambda _device: True
     likeness: float | None = None
     """For a peer whose arithmetic is its own, and which so checks nothing: the most that it may
     differ from one that does check, and still count as doing the same work."""
@@ -56,10 +56,10 @@ class Work:
     arguments: Callable[[NDArray[Any]], Sequence[Any]] = lambda data: [data]
     """What the function is called with."""
 
-    def compile(self, device: pw.Device, disable: Sequence[str] = ()) -> pw.Pipeline[Any]:
+    def compile(self, device: pw.DeviceInfo, disable: Sequence[str] = ()) -> pw.Pipeline[Any]:
         return pw.compile(self.function(), device=device, precision=self.precision, disable=disable)
 
-    def __call__(self, device: pw.Device, disable: Sequence[str] = ()) -> Job:
+    def __call__(self, device: pw.DeviceInfo, disable: Sequence[str] = ()) -> Job:
         return self.job(self.compile(device, disable), self.data())
 
 
@@ -67,7 +67,7 @@ class Work:
 class Row:
     name: str
     description: str
-    prepare: Callable[[pw.Device], Job]
+    prepare: Callable[[pw.DeviceInfo], Job]
     """pixweld's way. Only a `Work` can be tuned, or compiled without an optimisation."""
     peers: Sequence[Peer]
     tolerance: float
@@ -78,7 +78,7 @@ class Row:
     """Whether the run that is checked is the only one, and is the one that is timed."""
     needs: Path | None = None
     """The row is left out unless this file is there."""
-    applies: Callable[[pw.Device], bool] = lambda _device: True
+    applies: Callable[[pw.DeviceInfo], bool] = lambda _device: True
     """The row is left out on other devices."""
 
 
@@ -106,7 +106,7 @@ class CheckError(Exception):
 
 def measure(
     row: Row,
-    device: pw.Device,
+    device: pw.DeviceInfo,
     seconds: float,
     variants: Mapping[str, Job] | None = None,
 ) -> Measurement:
@@ -139,7 +139,7 @@ def measure(
 
 
 def _prepare_peers(
-    peers: Sequence[Peer], device: pw.Device
+    peers: Sequence[Peer], device: pw.DeviceInfo
 ) -> tuple[list[tuple[str, Any]], dict[str, Job], dict[str, str]]:
     """The results that check pixweld's, the jobs to time, and why other peers are left out."""
     references: list[tuple[str, Any]] = []

@@ -17,11 +17,11 @@ _WIDTH, _HEIGHT = 1920, 1080
 _SAME_PEOPLE = 0.5
 
 
-def _has_detector(_device: pw.Device) -> bool:
+def _has_detector(_device: pw.DeviceInfo) -> bool:
     return models.is_installed("cv2") and hasattr(opencv.Calls().cv2, "HOGDescriptor")
 
 
-def _is_gpu(device: pw.Device) -> bool:
+def _is_gpu(device: pw.DeviceInfo) -> bool:
     return device.type == "gpu"
 
 
@@ -52,7 +52,7 @@ def _boxes_on_host(pipeline: pw.Pipeline[Any], data: NDArray[Any]) -> Job:
     return jobs.with_plan(Job(lambda: pipeline(image).numpy(), _coverage), pipeline, image)
 
 
-def _opencv_detection(form: str, on_umat: bool, device: pw.Device) -> Job:
+def _opencv_detection(form: str, on_umat: bool, device: pw.DeviceInfo) -> Job:
     cv2 = (opencv.calls_on(device) if on_umat else opencv.Calls()).cv2
     # Setting the weights makes a UMat, which would open OpenCL on a device of OpenCV's choice.
     cv2.ocl.setUseOpenCL(on_umat)

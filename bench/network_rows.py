@@ -54,7 +54,7 @@ def _network(network: str, precision: Precision = "fp32", batch: int = 1) -> Row
 def _program_start(name: str, network: str, cold: bool, precision: Precision = "fp32") -> Row:
     model, data = partial(models.model_file, network), partial(_input, network)
 
-    def prepare(device: pw.Device) -> Job:
+    def prepare(device: pw.DeviceInfo) -> Job:
         infer = [BUILD / "pixweld", "infer", model()]
         options = ["--device", device.index, "--precision", precision]
         return jobs.new_process(
@@ -76,10 +76,10 @@ def _python_start(network: str) -> Row:
     def script(expression: str, package: str) -> Job:
         return jobs.new_python(expression, package, models.model_file(network), _input(network))
 
-    def ours(device: pw.Device) -> Job:
+    def ours(device: pw.DeviceInfo) -> Job:
         return script(f"pixweld.Model(model, device={device.index})(x).numpy()", "pixweld")
 
-    def theirs(_device: pw.Device) -> Job:
+    def theirs(_device: pw.DeviceInfo) -> Job:
         expression = "onnxruntime.InferenceSession(model).run(None, {'input': x})[0]"
         return script(expression, "onnxruntime")
 

@@ -161,7 +161,7 @@ def edges(source: Image, new: NewImage) -> tuple[list[Call], Image]:
 
 
 def peer(steps: Steps, data: Callable[[], NDArray[Any]], tolerance: float) -> Peer:
-    def prepare(_device: pw.Device) -> Job:
+    def prepare(_device: pw.DeviceInfo) -> Job:
         new = functools.cache(lambda _name, *layout: Image(*layout))
         sources = jobs.copies(Image.of, data())
 
@@ -176,7 +176,7 @@ def peer(steps: Steps, data: Callable[[], NDArray[Any]], tolerance: float) -> Pe
         work = [((source, new), *steps(source, new)) for source in sources]
         return jobs.queued(run, work, lambda _: _cuda("cudaDeviceSynchronize"), Image.numpy)
 
-    def applies(device: pw.Device) -> bool:
+    def applies(device: pw.DeviceInfo) -> bool:
         return device.type == "gpu" and "NVIDIA" in device.platform
 
     return Peer("NPP", (), prepare, ("gpu",), applies, tolerance)

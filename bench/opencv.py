@@ -49,7 +49,7 @@ def _array(result: Any) -> NDArray[Any]:
 
 
 def on_cpu(steps: Steps, data: Callable[[], NDArray[Any]]) -> Peer:
-    def prepare(_device: pw.Device) -> Job:
+    def prepare(_device: pw.DeviceInfo) -> Job:
         calls = Calls()
         sources = jobs.copies(np.copy, data())
         return jobs.queued(lambda source: steps(calls, source), sources, lambda _: None, _array)
@@ -57,7 +57,7 @@ def on_cpu(steps: Steps, data: Callable[[], NDArray[Any]]) -> Peer:
     return Peer("OpenCV", ("cv2",), prepare)
 
 
-def calls_on(device: pw.Device) -> Calls:
+def calls_on(device: pw.DeviceInfo) -> Calls:
     """Calls for which a UMat is on that device."""
     # OpenCV reads this once, when it first uses OpenCL.
     os.environ["OPENCV_OPENCL_DEVICE"] = f":{device.type.upper()}:{device.name.split(':')[0]}"
@@ -74,7 +74,7 @@ def calls_on(device: pw.Device) -> Calls:
 
 
 def on_umat(steps: Steps, data: Callable[[], NDArray[Any]], tolerance: float) -> Peer:
-    def prepare(device: pw.Device) -> Job:
+    def prepare(device: pw.DeviceInfo) -> Job:
         calls = calls_on(device)
         ocl = calls.cv2.ocl
         sources = jobs.copies(calls.cv2.UMat, data())

@@ -30,7 +30,7 @@ def _frame() -> NDArray[np.uint8]:
     return np.random.default_rng(0).integers(0, 256, (1080, 1920, 3), np.uint8)
 
 
-def _opencv_preprocessing(_device: pw.Device) -> Job:
+def _opencv_preprocessing(_device: pw.DeviceInfo) -> Job:
     import cv2
 
     cv2.setNumThreads(jobs.CORES)
@@ -40,7 +40,7 @@ def _opencv_preprocessing(_device: pw.Device) -> Job:
     return Job(lambda: cv2.dnn.blobFromImageWithParams(cv2.resize(frame, (_SIDE, _SIDE)), steps))
 
 
-def _pillow_preprocessing(_device: pw.Device) -> Job:
+def _pillow_preprocessing(_device: pw.DeviceInfo) -> Job:
     from PIL import Image
 
     image = Image.fromarray(_frame())

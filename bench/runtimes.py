@@ -17,7 +17,7 @@ Data = Callable[[], NDArray[Any]]
 
 
 def onnx_runtime(model: File, data: Data, timed: bool = True) -> Peer:
-    def prepare(_device: pw.Device) -> Job:
+    def prepare(_device: pw.DeviceInfo) -> Job:
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
@@ -32,7 +32,7 @@ def onnx_runtime(model: File, data: Data, timed: bool = True) -> Peer:
 
 
 def openvino(model: File, data: Data, tolerance: float) -> Peer:
-    def prepare(_device: pw.Device) -> Job:
+    def prepare(_device: pw.DeviceInfo) -> Job:
         # Importing OpenVINO reports to its makers, unless it fails to import this package.
         sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
         import openvino
@@ -54,7 +54,7 @@ def openvino(model: File, data: Data, tolerance: float) -> Peer:
 
 
 def opencv_dnn(model: File, data: Data, tolerance: float) -> Peer:
-    def prepare(_device: pw.Device) -> Job:
+    def prepare(_device: pw.DeviceInfo) -> Job:
         import cv2
 
         cv2.setNumThreads(jobs.CORES)

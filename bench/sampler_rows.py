@@ -25,7 +25,7 @@ _CHOICE = {
 
 
 def _by_sampler(
-    operator: Callable[..., pw.Tensor], data: Callable[[], NDArray[Any]], device: pw.Device
+    operator: Callable[..., pw.Tensor], data: Callable[[], NDArray[Any]], device: pw.DeviceInfo
 ) -> Job:
     """Writes a tuning table that picks the sampler, whether or not it would win."""
     image = data()

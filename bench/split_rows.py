@@ -57,16 +57,16 @@ def _resident(function: Function, data: Data, device: str) -> Job:
     return _settled(Job(lambda: pipeline(frame).wait()))
 
 
-def _has_cores(device: pw.Device) -> bool:
+def _has_cores(device: pw.DeviceInfo) -> bool:
     return device.type == "cpu" and device.compute_units > 1
 
 
-def _has_cpu_beside(device: pw.Device) -> bool:
+def _has_cpu_beside(device: pw.DeviceInfo) -> bool:
     return device.type == "gpu" and any(other.type == "cpu" for other in pw.devices())
 
 
 def _on_cores(method: Any) -> Row:
-    def on(units: str) -> Callable[[pw.Device], Job]:
+    def on(units: str) -> Callable[[pw.DeviceInfo], Job]:
         function = functools.partial(pw.tonemap, method=method)
         return lambda device: _from_host(function, _light, units.format(device.index))
 
@@ -81,7 +81,7 @@ def _on_cores(method: Any) -> Row:
 
 
 def _on_pair(name: str, what: str, function: Function, data: Data, way: Way) -> Row:
-    def on(devices: str) -> Callable[[pw.Device], Job]:
+    def on(devices: str) -> Callable[[pw.DeviceInfo], Job]:
         return lambda device: way(function, data, devices.format(device.index))
 
     return Row(

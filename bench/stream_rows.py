@@ -47,7 +47,7 @@ def _streamed(pipeline: pw.Pipeline[Any], data: NDArray[Any], pinned: bool) -> J
 def _synchronous(work: Work, pinned: bool, tolerance: float) -> Peer:
     """The same calls one at a time, each frame borrowed."""
 
-    def prepare(device: pw.Device) -> Job:
+    def prepare(device: pw.DeviceInfo) -> Job:
         pipeline = work.compile(device)
         frames = _frames(pipeline, work.data(), pinned)
         return Job(lambda: pipeline(pw.asarray(next(frames), copy=False)).numpy(copy=not pinned))
@@ -55,7 +55,7 @@ def _synchronous(work: Work, pinned: bool, tolerance: float) -> Peer:
     return Peer("synchronous", ("cv2",), prepare, ("cpu", "gpu", "host"), likeness=tolerance)
 
 
-def _transfers(work: Work, device: pw.Device) -> Job:
+def _transfers(work: Work, device: pw.DeviceInfo) -> Job:
     """The driver alone moves the frames up and as many results down, at once, and runs nothing."""
     data, context = work.data(), driver.Context(device)
     result = work.function()(pw.asarray(data, copy=False))

@@ -37,7 +37,7 @@ def _surf_job(pipeline: pw.Pipeline[Any], data: NDArray[Any]) -> Job:
     return jobs.with_plan(Job(run, values), pipeline, frame)
 
 
-def _numpy_surf(_device: pw.Device) -> Job:
+def _numpy_surf(_device: pw.DeviceInfo) -> Job:
     def run() -> NDArray[Any]:
         image = _frame()
         peaks = surf_reference.peaks(image, _THRESHOLD)[:_KEYPOINTS, :3]
@@ -62,7 +62,7 @@ def _match_job(pipeline: pw.Pipeline[Any], data: NDArray[Any]) -> Job:
     return Job(lambda: pipeline(a, b).wait(), launches=len(pipeline.explain(a, b).kernels))
 
 
-def _opencv_match(_device: pw.Device) -> Job:
+def _opencv_match(_device: pw.DeviceInfo) -> Job:
     import cv2
 
     cv2.setNumThreads(jobs.CORES)

@@ -47,14 +47,14 @@ def _reinhard(image: Light) -> NDArray[np.float64]:
 
 
 def _formula(curve: Callable[[Light], NDArray[np.float64]], data: Callable[[], Light]) -> Peer:
-    def prepare(_device: pw.Device) -> Job:
+    def prepare(_device: pw.DeviceInfo) -> Job:
         return Job(lambda: np.rint(255 * curve(data()).clip(0, 1)))
 
     return Peer("NumPy", ("cv2",), prepare, timed_on=())
 
 
 def _opencv(data: Callable[[], Light]) -> Peer:
-    def prepare(_device: pw.Device) -> Job:
+    def prepare(_device: pw.DeviceInfo) -> Job:
         import cv2
 
         cv2.setNumThreads(jobs.CORES)
@@ -67,7 +67,7 @@ def _opencv(data: Callable[[], Light]) -> Peer:
     return Peer("OpenCV", ("cv2",), prepare, likeness=_SAME_SCENE)
 
 
-def _driver_copy(device: pw.Device, size: int, shape: tuple[int, ...]) -> Job:
+def _driver_copy(device: pw.DeviceInfo, size: int, shape: tuple[int, ...]) -> Job:
     """clEnqueueCopyBuffer on that many bytes, from sources that no cache holds."""
     context = driver.Context(device)
     queue, target = context.queue(), context.buffer(size)
@@ -89,10 +89,10 @@ def _copies(data: Callable[[], Light]) -> list[Peer]:
     def half_of_traffic() -> int:
         return (data().nbytes + data().size) // 2
 
-    def by_driver(device: pw.Device) -> Job:
+    def by_driver(device: pw.DeviceInfo) -> Job:
         return _driver_copy(device, half_of_traffic(), data().shape)
 
-    def by_kernel(device: pw.Device) -> Job:
+    def by_kernel(device: pw.DeviceInfo) -> Job:
         values = data().ravel()[: half_of_traffic() // data().itemsize]
         job = jobs.queued_on_device(pw.compile(pw.negative, device=device), values)
         return Job(job.run, lambda _: np.zeros(data().shape), job.calls)

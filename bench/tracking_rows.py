@@ -57,8 +57,8 @@ def _tracking(follow: pw.Pipeline[tuple[pw.Tensor, ...]], frames: NDArray[Any]) 
     return Job(run, _motions, peak_bytes=plan.peak_bytes, launches=len(plan.kernels))
 
 
-def _opencv_tracking(on_umat: bool) -> Callable[[pw.Device], Job]:
-    def prepare(device: pw.Device) -> Job:
+def _opencv_tracking(on_umat: bool) -> Callable[[pw.DeviceInfo], Job]:
+    def prepare(device: pw.DeviceInfo) -> Job:
         cv2 = (opencv.calls_on(device) if on_umat else opencv.Calls()).cv2
         first, second, points = _scene()
         # OpenCV's OpenCL code takes its points as one row.

@@ -28,7 +28,7 @@ def _own_table() -> Iterator[None]:
             del os.environ[TABLE_VARIABLE]
 
 
-def _tune(name: str, work: Work, device: pw.Device, seconds: float) -> None:
+def _tune(name: str, work: Work, device: pw.DeviceInfo, seconds: float) -> None:
     # So that building the default kernels takes none of the budget.
     work(device, _NO_TABLE).run()
     report = work.compile(device).tune(*work.arguments(work.data()), seconds=seconds)
@@ -39,7 +39,10 @@ def _tune(name: str, work: Work, device: pw.Device, seconds: float) -> None:
 
 @contextlib.contextmanager
 def tuned(
-    rows: Sequence[Row], device: pw.Device, seconds: float, fail: Callable[[Row, Exception], None]
+    rows: Sequence[Row],
+    device: pw.DeviceInfo,
+    seconds: float,
+    fail: Callable[[Row, Exception], None],
 ) -> Iterator[set[str]]:
     """Gives each row that long, if it can be tuned. Yields the names of those that were."""
     done: set[str] = set()
@@ -57,7 +60,7 @@ def tuned(
         yield done
 
 
-def untuned(row: Row, device: pw.Device) -> dict[str, Job]:
+def untuned(row: Row, device: pw.DeviceInfo) -> dict[str, Job]:
     """The row's variant that ignores the table."""
     assert isinstance(row.prepare, Work)
     return {UNTUNED: row.prepare(device, _NO_TABLE)}

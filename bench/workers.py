@@ -34,7 +34,7 @@ class Apart:
     finish: Callable[[Any], Any] = lambda values: values
     """What this process then makes of the job's values."""
 
-    def __call__(self, device: pw.Device) -> Job:
+    def __call__(self, device: pw.DeviceInfo) -> Job:
         job = self.build(Seat(device.name, lambda: None))
         return dataclasses.replace(job, values=lambda result: self.finish(job.values(result)))
 
@@ -65,12 +65,12 @@ def _repeat(seconds: float) -> list[float]:
 
 
 class _Worker:
-    def __init__(self, apart: Apart, device: pw.Device, lock_path: Path) -> None:
+    def __init__(self, apart: Apart, device: pw.DeviceInfo, lock_path: Path) -> None:
         self._finish = apart.finish
         self._process = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
         self.built = self._process.submit(_build, apart.build, device.name, lock_path)
 
-    def job(self, _device: pw.Device) -> Job:
+    def job(self, _device: pw.DeviceInfo) -> Job:
         self.built.result()
         return Job(
             lambda: self._process.submit(_values).result(),
@@ -82,7 +82,7 @@ class _Worker:
         self._process.shutdown(wait=False)
 
 
-def _fill_kernel_cache(works: Sequence[Work], device: pw.Device) -> None:
+def _fill_kernel_cache(works: Sequence[Work], device: pw.DeviceInfo) -> None:
     # A failure is reported when it recurs, with its row.
     with ThreadPoolExecutor(jobs.CORES) as threads:
         for work in works:
@@ -91,7 +91,7 @@ def _fill_kernel_cache(works: Sequence[Work], device: pw.Device) -> None:
 
 
 @contextlib.contextmanager
-def prepared(rows: Sequence[Row], device: pw.Device) -> Iterator[list[Row]]:
+def prepared(rows: Sequence[Row], device: pw.DeviceInfo) -> Iterator[list[Row]]:
     """Gives the rows once their `Apart` peers are ready, and idle, in processes of their own."""
     workers: list[_Worker] = []
     with tempfile.NamedTemporaryFile() as lock, contextlib.ExitStack() as stack:

@@ -3,7 +3,7 @@
 from pixweld import _core, _operators
 from pixweld._core import Explanation, TuneProgress, TuneReport, optimizations
 from pixweld._detect import Detection, Detections, detect, draw_detections
-from pixweld._devices import Device, DeviceShare, Stats, devices, stats
+from pixweld._devices import DeviceInfo, DeviceShare, Stats, devices, stats
 from pixweld._errors import Cancelled, DeviceError, Error, InputError, InternalError
 from pixweld._files import read_image, write_image
 from pixweld._host_arrays import empty
@@ -27,8 +27,8 @@ __all__ = [
     "Classification",
     "Detection",
     "Detections",
-    "Device",
     "DeviceError",
+    "DeviceInfo",
     "DeviceShare",
     "Error",
     "Explanation",

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from pixweld import _core
 from pixweld._errors import InputError
@@ -12,7 +12,7 @@ Precision = Literal["fp32", "fp16"]
 
 
 @dataclasses.dataclass(frozen=True)
-class Device:
+class DeviceInfo:
     """An OpenCL device, or the host executor. It, or its index, can be given as `device=`."""
 
     index: int
@@ -25,13 +25,13 @@ class Device:
     memory_bytes: int
 
 
-DeviceChoice = Device | str | int | None
+DeviceChoice = DeviceInfo | str | int | None
 
 
-def devices() -> list[Device]:
+def devices() -> list[DeviceInfo]:
     """Every OpenCL device, then the host executor, which is always there."""
-    names = [field.name for field in dataclasses.fields(Device)]
-    return [Device(*(getattr(info, name) for name in names)) for info in _core.devices()]
+    names = [field.name for field in dataclasses.fields(DeviceInfo)]
+    return [DeviceInfo(*(getattr(info, name) for name in names)) for info in _core.devices()]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -41,7 +41,7 @@ class DeviceShare:
     device: str
     share: float
     """Its part of the work, from 0 to 1. A device that was left out of the call has 0."""
-    milliseconds: float
+    ms: float
     """How long it worked on that part, transfers included. 0 where the call didn't wait for it."""
 
 
@@ -75,7 +75,7 @@ def stats() -> Stats:
 def device_text(device: DeviceChoice) -> str:
     if device is None:
         return ""
-    return str(device.index if isinstance(device, Device) else device)
+    return str(device.index if isinstance(device, DeviceInfo) else device)
 
 
 class _Options(_core.CompileOptions):
@@ -87,6 +87,14 @@ class _Options(_core.CompileOptions):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Options, self._fields
+
+
+def as_saved(options: _core.CompileOptions, metadata: Mapping[str, str]) -> _core.CompileOptions:
+    """The options, in fp16 if the metadata are those of a pipeline that was saved so."""
+    if metadata.get("pixweld.precision") != "fp16":
+        return options
+    device, _, *rest = cast(_Options, options)._fields
+    return _Options(device, _core.Precision.fp16, *rest)
 
 
 def compile_options(

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pixweld import _core
-from pixweld._devices import DeviceChoice, Precision, compile_options
+from pixweld._devices import DeviceChoice, Precision, as_saved, compile_options
 from pixweld._errors import InputError
 from pixweld._explain import explain_options
 from pixweld._pickling import ModelFile
@@ -104,7 +104,7 @@ class Model:
             self._handle = _core.Model.from_bytes(contents, options)
             self._source = contents
         self._path = path
-        self._options = options
+        self._options = as_saved(options, self.metadata)
         self._identity = _core.Pipeline(list, self._options)
         self._optional_inputs = tuple(map(_port, self._handle.optional_inputs))
         self._inputs = tuple(map(_port, self._handle.inputs))

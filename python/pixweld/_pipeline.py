@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, BinaryIO, Generic, NamedTuple, TypeVar, overload
 
 from pixweld import _core, _pickling, _saving
-from pixweld._devices import DeviceChoice, DeviceShare, Precision, compile_options
+from pixweld._devices import DeviceChoice, DeviceShare, Precision, as_saved, compile_options
 from pixweld._errors import InputError
 from pixweld._explain import explain_options
 from pixweld._model import Model
@@ -209,7 +209,7 @@ class Pipeline(Generic[Result]):
         Empty before the first call, and for a pipeline on one device.
         """
         parts = [] if self._latest is None else self._latest.shares()
-        return [DeviceShare(part.device, part.share, part.milliseconds) for part in parts]
+        return [DeviceShare(part.device, part.share, part.ms) for part in parts]
 
     def upload(self, array: TensorLike) -> Tensor:
         """The values as a tensor on this pipeline's device, so that calls transfer nothing."""
@@ -331,10 +331,11 @@ def load(
     Loading runs no code from the file, and reads no other file.
     """
     model = Model(path)
-    saved: Precision = "fp16" if model.metadata.get("pixweld.precision") == "fp16" else "fp32"
     options = compile_options(
-        device, precision or saved, disable, tuning_table, shared_borders, limits
+        device, precision or "fp32", disable, tuning_table, shared_borders, limits
     )
+    if precision is None:
+        options = as_saved(options, model.metadata)
     return Pipeline(_saving.Loaded(model), options)
 
 

@@ -133,7 +133,7 @@ def test_gains_leave_out_what_changes_nothing() -> None:
     assert "fuse_stencils" not in variants
     lines = gains.table({"row": measurement}).splitlines()
     assert "| `fuse_stencils` |  |" in lines
-    assert any(line.startswith("| `fuse_stores` | ") and "+1 launches" in line for line in lines)
+    assert any(line.startswith("| `fuse_stores` | ") and "+1 launch" in line for line in lines)
 
 
 def test_a_tuned_row_is_checked_and_timed_both_ways(

@@ -95,6 +95,9 @@ def test_commands_use_the_saved_sizes_and_precision(
 
     assert sources() == loaded(None) == loaded("fp16") != loaded("fp32")
     assert sources("--precision", "fp32") == loaded("fp32")
+    half, full = (pw.load(file, device=opencl_device, precision=each) for each in ("fp16", "fp32"))
+    [streamed] = pw.Stream(pw.Model(file, device=opencl_device)).map([FRAME])
+    assert np.array_equal(streamed, half(FRAME)) and not np.array_equal(streamed, full(FRAME))
     assert shell.json("bench", file, "--device", "host")[0]["median_ms"] > 0
     shell("tune", file, "--device", opencl_device, "--seconds", 1)
 
