@@ -81,7 +81,8 @@ std::optional<CompileOptions> common_options(const graph::OperatorGraph& graph,
       if (options.device.empty()) options.device = common->device;
       if (!common->device.empty() && options.device != common->device) return std::nullopt;
       if (options.precision != common->precision || options.disable != common->disable ||
-          options.tuning_table != common->tuning_table || options.limits != common->limits) {
+          options.tuning_table != common->tuning_table || options.limits != common->limits ||
+          options.shared_borders != common->shared_borders) {
         return std::nullopt;
       }
     }
