@@ -84,10 +84,6 @@ def detect(
     mean: TensorLike | None = None,
     std: TensorLike | None = None,
 ) -> Detections:
-    # The operator takes floats as data, and so never sees their values.
-    for name, value in (("min_score", min_score), ("iou", iou)):
-        if isinstance(value, float) and not 0 <= value <= 1:
-            raise InputError(f"detect: {name} must be from 0 to 1, got {value:g}")
     model = model if isinstance(model, Model) else Model(model)
     options = (min_score, iou, max_detections, fit, model_order, mean, std)
     results = call("detect", image, model, layout, None, *options)
