@@ -24,8 +24,8 @@ DetectionLayout layout_of(const Chain& chain) {
 DetectionReport::DetectionReport(const Chain& chain, bool json)
     : class_names_(final_labels(chain)), json_(json) {
   if (chain.last_operator().name != "detect") return;  // A saved pipeline's labels are complete.
-  class_names_ = detection_labels(std::get<Model>(*chain.last_argument("model")), layout_of(chain),
-                                  class_names_);
+  class_names_ = detail::detection_labels(std::get<Model>(*chain.last_argument("model")),
+                                          layout_of(chain), class_names_);
 }
 
 Findings DetectionReport::read(const std::vector<Tensor>& results) const {

@@ -124,7 +124,7 @@ bool check_device(const DeviceInfo& device, const Request& request) {
   if (!request.json) {
     fmt::print("pixweld {} on {}\nDevice {}: {} ({})\nDriver: {}, {}\nLimits: {}\n\n",
                PIXWELD_VERSION, system_text(), device.index, report.value("compiled_for", ""),
-               device.type, device.platform, device.driver, device_limits(device));
+               device.type, device.platform, device.driver, detail::device_limits(device));
   }
   std::size_t failures = 0;
   for (const Probe& probe : probes()) {

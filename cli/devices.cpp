@@ -9,7 +9,7 @@ namespace {
 /// All of them, unless --device names one.
 std::vector<DeviceInfo> devices_asked_for(const Request& request) {
   if (request.compile.device.empty()) return devices();
-  return {find_device(request.compile.device)};
+  return {detail::find_device(request.compile.device)};
 }
 
 void print_device(const DeviceInfo& device) {
@@ -32,7 +32,7 @@ Json describe_device(const DeviceInfo& device) {
             {"driver", device.driver},
             {"compute_units", device.compute_units},
             {"memory_bytes", device.memory_bytes}};
-  if (device.type != "host") json["limits"] = Json::parse(device_limits(device));
+  if (device.type != "host") json["limits"] = Json::parse(detail::device_limits(device));
   return json;
 }
 

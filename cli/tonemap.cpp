@@ -108,13 +108,12 @@ class Frames {
 
 void print_frame(const Request& request, const Pipeline& pipeline, std::int64_t frame, double ms) {
   std::vector<DeviceShare> shares = pipeline.shares();
-  if (shares.empty()) shares = {{.device = pipeline.device(), .share = 1, .milliseconds = ms}};
+  if (shares.empty()) shares = {{.device = pipeline.device(), .share = 1, .ms = ms}};
   Json parts = Json::array();
   std::string text = fmt::format("frame {}: {:.3f} ms", frame, ms);
   for (const DeviceShare& each : shares) {
-    parts.push_back({{"device", each.device}, {"share", each.share}, {"ms", each.milliseconds}});
-    text +=
-        fmt::format("; {}: {:.1f}% in {:.3f} ms", each.device, 100 * each.share, each.milliseconds);
+    parts.push_back({{"device", each.device}, {"share", each.share}, {"ms", each.ms}});
+    text += fmt::format("; {}: {:.1f}% in {:.3f} ms", each.device, 100 * each.share, each.ms);
   }
   if (request.json) {
     print_json({{"file", request.operands[0]}, {"frame", frame}, {"ms", ms}, {"devices", parts}});

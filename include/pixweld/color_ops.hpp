@@ -63,7 +63,7 @@ struct Nv12Planes {
   Tensor uv;
 };
 
-struct I420Planes {
+struct YuvPlanes {
   Tensor y;
   Tensor u;
   Tensor v;
@@ -71,7 +71,7 @@ struct I420Planes {
 
 /// From uint8 RGB or RGBA. A 2x2 block takes the chroma of its top left pixel, as in OpenCV.
 Nv12Planes to_nv12(const Tensor& image, const YuvOptions& options = {});
-I420Planes to_i420(const Tensor& image, const YuvOptions& options = {});
+YuvPlanes to_i420(const Tensor& image, const YuvOptions& options = {});
 
 /// Chroma at half the width and height, at half the width, or for every pixel.
 enum class Subsampling : std::uint8_t { k420, k422, k444 };
@@ -93,12 +93,6 @@ struct ToYuvOptions {
   YuvMatrix matrix = YuvMatrix::kBt601;
   YuvRange range = YuvRange::kLimited;
   Subsampling subsampling = Subsampling::k420;
-};
-
-struct YuvPlanes {
-  Tensor y;
-  Tensor u;
-  Tensor v;
 };
 
 /// A video encoder's planes, from uint8 RGB or RGBA. A block takes the mean of its chroma.

@@ -22,6 +22,8 @@ struct DeviceInfo {
 /// Every OpenCL device, then the host executor, which is always there.
 std::vector<DeviceInfo> devices();
 
+namespace detail {
+
 /// The device that a name selects, as CompileOptions::device. Several, as in "cpu+gpu", are
 /// refused.
 DeviceInfo find_device(const std::string& name);
@@ -29,6 +31,8 @@ DeviceInfo find_device(const std::string& name);
 /// All that the compiler knows about an OpenCL device, as one line of JSON; empty for the host.
 /// In a file, it serves as CompileOptions::limits on another machine.
 std::string device_limits(const DeviceInfo& device);
+
+}  // namespace detail
 
 }  // namespace pixweld
 #pragma GCC visibility pop

@@ -25,7 +25,7 @@ struct DeviceShare {
   /// Its part of the work, from 0 to 1. A device that was left out of the call has 0.
   double share = 0;
   /// How long it worked on that part, transfers included. 0 where the call didn't wait for it.
-  double milliseconds = 0;
+  double ms = 0;
 };
 
 /// A function of tensors, traced once for each set of input shapes and compiled as one graph.

@@ -36,15 +36,17 @@ struct StencilOptions {
 /// One image, as a stencil's function sees it from each pixel.
 class Neighbors {
  public:
-  Neighbors(Tensor image, StencilOptions options)
-      : image_(std::move(image)), options_(std::move(options)) {}
-
   /// The pixel `dx` to the right and `dy` down, as int32 for an integer image and otherwise as
   /// float32. Its last axis holds all the channels, or just `channel`, even for a grey image.
   Tensor operator()(std::int64_t dx = 0, std::int64_t dy = 0,
                     std::optional<std::int64_t> channel = {}) const;
 
  private:
+  friend Tensor stencil(const std::function<Tensor(const std::vector<Neighbors>&)>& function,
+                        const std::vector<Tensor>& images, const StencilOptions& options);
+  Neighbors(Tensor image, StencilOptions options)
+      : image_(std::move(image)), options_(std::move(options)) {}
+
   Tensor image_;
   StencilOptions options_;
 };

@@ -106,10 +106,12 @@ struct Detections {
 /// Fits the image to the model, runs it, decodes its boxes and suppresses those that overlap.
 Detections detect(const Tensor& image, const Model& model, const DetectOptions& options = {});
 
+namespace detail {
 /// Detections::class_names: `labels`, checked against the model and with the background added if
 /// they leave it out; or without them, the names that the model records.
 std::vector<std::string> detection_labels(const Model& model, DetectionLayout layout,
                                           const std::vector<std::string>& labels = {});
+}  // namespace detail
 
 /// A uint8 copy of one image, in colour, with each box, its keypoints, label and score. It reads
 /// the image and draws on the host, so it cannot be part of a pipeline.

@@ -12,8 +12,9 @@ void bind_detections(nb::module_& module) {
   module.def(
       "detection_labels", [](const Model& model, int layout, const std::vector<nb::bytes>& labels) {
         const std::vector<std::string> names = texts_of(labels);
-        return decode_all(without_gil(
-            [&] { return detection_labels(model, static_cast<DetectionLayout>(layout), names); }));
+        return decode_all(without_gil([&] {
+          return detail::detection_labels(model, static_cast<DetectionLayout>(layout), names);
+        }));
       });
 
   const auto make = [](Detection* detection, const std::array<float, 4>& box, float score,

@@ -163,7 +163,7 @@ void bind_pipelines(nb::module_& module) {
   nb::class_<DeviceShare>(module, "DeviceShare")
       .def_ro("device", &DeviceShare::device)
       .def_ro("share", &DeviceShare::share)
-      .def_ro("milliseconds", &DeviceShare::milliseconds);
+      .def_ro("ms", &DeviceShare::ms);
   module.def("tune_model", &tune_subject<Model>);
   module.def("eval", &eval, ReleaseGil());
 }

@@ -191,7 +191,7 @@ std::shared_ptr<const Limits> find_limits(const std::string& name) {
 
 }  // namespace api
 
-std::string device_limits(const DeviceInfo& device) {
+std::string detail::device_limits(const DeviceInfo& device) {
   for (const opencl::Description& each : opencl::descriptions()) {
     if (each.info.index == device.index) return api::one_line(api::limits_json(each.target));
   }

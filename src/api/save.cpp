@@ -165,8 +165,8 @@ class Writer {
     const graph::Arguments arguments(step.op->info, step.arguments);
     Names labels = arguments.has("labels") ? io::read_labels(arguments.text("labels")) : Names();
     if (step.op->info.name == "detect") {
-      labels = detection_labels(arguments.model("model"),
-                                arguments.choice<DetectionLayout>("layout"), labels);
+      labels = detail::detection_labels(arguments.model("model"),
+                                        arguments.choice<DetectionLayout>("layout"), labels);
     }
     if (labels.empty()) return;
     const std::string key =

@@ -229,7 +229,7 @@ std::vector<DeviceInfo> devices() {
   return list;
 }
 
-DeviceInfo find_device(const std::string& name) {
+DeviceInfo detail::find_device(const std::string& name) {
   const api::Selection selection = api::select_devices(name);
   if (selection.team != nullptr)
     refuse("device '{}' names several devices; choose one", printable(name));

@@ -227,7 +227,7 @@ std::vector<DeviceShare> Split::shares() const {
   const CallTimes times = with_reads(latest_.times, *latest_.home->reads);
   for (std::size_t member = 0; member < shares.size(); ++member) {
     shares[member].share = times.shares[member];
-    shares[member].milliseconds = 1000 * times.seconds[member];
+    shares[member].ms = 1000 * times.seconds[member];
   }
   return shares;
 }

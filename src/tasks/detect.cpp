@@ -251,8 +251,8 @@ const graph::Operator& detect_operator() {
 
 }  // namespace tasks
 
-std::vector<std::string> detection_labels(const Model& model, DetectionLayout layout,
-                                          const std::vector<std::string>& labels) {
+std::vector<std::string> detail::detection_labels(const Model& model, DetectionLayout layout,
+                                                  const std::vector<std::string>& labels) {
   const std::vector<std::string> recorded = tasks::recorded_names(model);
   if (labels.empty() && layout == DetectionLayout::kYunet) return {"face"};
   if (labels.empty() && recorded.empty()) return {};
@@ -279,7 +279,7 @@ Detections detect(const Tensor& image, const Model& model, const DetectOptions& 
        name_if_given(tasks::kOrderNames, options.model_order), options.mean, options.std});
   const auto names = labelled ? io::read_labels(options.labels) : std::vector<std::string>();
   return {results[0], results[1], results[2],
-          results[3], results[4], detection_labels(model, options.layout, names)};
+          results[3], results[4], detail::detection_labels(model, options.layout, names)};
 }
 
 }  // namespace pixweld

@@ -90,7 +90,7 @@ def test_shares_describe_the_latest_call():
         ("host", 0.25),
         ("host", 0.75),
     ]
-    assert all(part.milliseconds > 0 for part in pipeline.shares())
+    assert all(part.ms > 0 for part in pipeline.shares())
     assert pipeline.device == "host + host"
     alone = pw.compile(pw.unsharp, device="host")
     alone(random_image((100, 40)))

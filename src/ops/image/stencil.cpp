@@ -106,7 +106,7 @@ Tensor stencil(const std::function<Tensor(const std::vector<Neighbors>&)>& funct
   ops::check_images(images);
   std::vector<Neighbors> views;
   views.reserve(images.size());
-  for (const Tensor& image : images) views.emplace_back(image, options);
+  for (const Tensor& image : images) views.push_back({image, options});
   const Tensor value = function(views);
 
   const Tensor& first = images[0];

@@ -24,7 +24,7 @@ TEST_F(Color, ConvertsOnePixel) {
 }
 
 TEST_F(Color, EncodesAndDecodesWithAMatrixAndARange) {
-  const I420Planes planes = to_i420(red_, {.matrix = YuvMatrix::kBt709});
+  const YuvPlanes planes = to_i420(red_, {.matrix = YuvMatrix::kBt709});
   EXPECT_EQ(values(planes.y), Bytes{63});
   EXPECT_EQ(values(planes.u), Bytes{102});
   EXPECT_EQ(values(planes.v), Bytes{240});

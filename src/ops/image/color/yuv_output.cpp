@@ -78,7 +78,7 @@ Nv12Planes to_nv12(const Tensor& image, const YuvOptions& options) {
   return {.y = planes[0], .uv = planes[1]};
 }
 
-I420Planes to_i420(const Tensor& image, const YuvOptions& options) {
+YuvPlanes to_i420(const Tensor& image, const YuvOptions& options) {
   const std::vector<Tensor> planes =
       graph::invoke(ops::to_i420_operator(), ops::yuv_arguments({image}, options));
   return {.y = planes[0], .u = planes[1], .v = planes[2]};
