@@ -16,6 +16,7 @@ from typing import Any
 import onnx
 import onnx.backend.base
 import pytest
+from conftest import missing
 from onnx import TensorProto
 
 import pixweld as pw
@@ -28,7 +29,7 @@ with warnings.catch_warnings():
 FOLDER = Path(onnx.__file__).parent / "backend/test/data/node"
 # These expect int8 to wrap around. The specification saturates, and so does ONNX Runtime.
 MISTAKEN = re.compile("test_qlinearmatmul_[23]D_int8_float(16|32)")
-NAMES = sorted(case.name for case in FOLDER.iterdir() if not MISTAKEN.fullmatch(case.name))
+NAMES = sorted(case.name for case in FOLDER.glob("*") if not MISTAKEN.fullmatch(case.name))
 SAMPLE_SIZE = 12
 # What a refusal may give as its reason.
 LIMITS = re.compile(
@@ -90,6 +91,8 @@ def run_cases(names: Sequence[str]) -> list[str]:
 
 
 def test_node_tests(device: str) -> None:
+    if not NAMES:
+        missing(f"onnx {onnx.__version__} comes without its node tests")
     if device != "host" and os.environ.get("PIXWELD_TEST_SAMPLES") != "all":
         generator = random.Random(os.environ.get("PIXWELD_TEST_SEED", "0"))
         sample = generator.sample([name for name in NAMES if is_core(name)], SAMPLE_SIZE)
