@@ -75,12 +75,15 @@ def _row(
     group: str,
     tolerance: float = 0,
     likeness: float = _SAME_PICTURE,
+    umat: bool = True,
 ) -> Row:
     data = functools.partial(picture, form, size)
     prepare = Work(lambda: ours, data, jobs.queued_on_device)
     if not opencv.is_reference_version():
         tolerance = max(tolerance, _ONE_LEVEL)
-    peers = [opencv.on_cpu(theirs, data), opencv.on_umat(theirs, data, likeness)]
+    peers = [opencv.on_cpu(theirs, data)]
+    if umat:
+        peers.append(opencv.on_umat(theirs, data, likeness))
     if npp_steps:
         peers.append(npp.peer(npp_steps, data, likeness))
     return Row(name, f"{size[0]}x{size[1]} {form}: {work}", prepare, peers, tolerance, group)
@@ -124,6 +127,8 @@ def _clarify_row(name: str, radius: int, size: Size, group: str) -> Row:
         size=size,
         group=group,
         tolerance=_ONE_LEVEL,
+        # From there on, UMat's box filter overruns PoCL's stack, which ends the process.
+        umat=radius < 50,
     )
 
 
