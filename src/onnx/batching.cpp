@@ -3,6 +3,7 @@
 #include "onnx/batching.hpp"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <numeric>
 #include <unordered_set>
@@ -16,9 +17,36 @@ namespace {
 
 using Axes = std::vector<std::int64_t>;
 
-/// The axes along which a node normalises, scans or ranks its first input. Such a node can mix a
-/// batch and still give a result for each item.
-Axes compared_axes(const Node& node, const std::vector<Tensor>& inputs, std::int64_t opset) {
+/// An input's integers. None if it is left out, or is not a constant.
+Axes listed(const Node& node, const std::vector<Tensor>& inputs, std::size_t input) {
+  Axes integers;
+  if (input >= node.inputs.size() || node.inputs[input].empty()) return integers;
+  if (const auto values = graph::constant_values(inputs[input])) {
+    for (const auto& value : *values) integers.push_back(value.integer);
+  }
+  return integers;
+}
+
+/// The axes whose amount is negative: a step that reverses, or padding that shifts.
+Axes negative_axes(const Axes& amounts, const Axes& axes, std::size_t count) {
+  Axes found;
+  for (std::size_t i = 0; i < amounts.size(); ++i) {
+    if (amounts[i] >= 0) continue;
+    found.push_back(axes.empty() ? static_cast<std::int64_t>(i % count) : axes[i % axes.size()]);
+  }
+  return found;
+}
+
+/// Operators that combine elements anywhere but along their first axis.
+bool works_within_items(std::string_view op) {
+  constexpr std::array kParts = {"Conv", "Pool", "LRN", "GridSample", "Attention"};
+  return std::ranges::any_of(
+      kParts, [&](const char* part) { return op.find(part) != std::string_view::npos; });
+}
+
+/// The axes along which a node combines or reorders its first input's elements. Such a node
+/// can mix a batch and still give a result for each item.
+Axes mixed_axes(const Node& node, const std::vector<Tensor>& inputs, std::int64_t opset) {
   const auto rank = std::ssize(inputs[0].shape());
   const auto integer = [&](std::string_view name, std::int64_t otherwise) {
     const auto* given = node.attribute<std::int64_t>(name);
@@ -42,19 +70,31 @@ Axes compared_axes(const Node& node, const std::vector<Tensor>& inputs, std::int
   if (op == "GroupNormalization") return from(1);
   if (op.starts_with("DynamicQuantize") || integer("training_mode", 0) != 0) return from(0);
   if (op == "MeanVarianceNormalization") {
-    const auto* listed = node.attribute<Axes>("axes");
-    return listed != nullptr ? *listed : Axes{0, 2, 3};
+    const auto* axes = node.attribute<Axes>("axes");
+    return axes != nullptr ? *axes : Axes{0, 2, 3};
   }
+  if (works_within_items(op)) return from(1);
+  if (op.find("MatMul") != std::string_view::npos) return {-1};
+  if (op == "Gemm") return {integer("transA", 0) != 0 ? 0 : 1};
+  if (op == "Trilu") return from(-2);
+  if (op == "Slice" || op == "Pad") {
+    return negative_axes(listed(node, inputs, op == "Pad" ? 1 : 4), listed(node, inputs, 3),
+                         inputs[0].shape().size());
+  }
+  if (op == "ReverseSequence") return {integer("time_axis", 0)};
+  if (op == "GatherND") return from(integer("batch_dims", 0));
+  if (op == "ScatterND") return from(0);
+  if (op.starts_with("Gather") || op.starts_with("Scatter")) return {integer("axis", 0)};
   if (!op.starts_with("Cum")) return {};
-  const auto axis = graph::constant_values(inputs[1]);
-  return axis ? Axes{axis->front().integer} : from(0);
+  const Axes axis = listed(node, inputs, 1);
+  return axis.empty() ? from(0) : axis;
 }
 
 /// A value that is computed from the input's elements.
 struct Value {
   std::int64_t size = 0;
-  /// The length of each axis that its node compared along.
-  Shape compared;
+  /// The length of each axis that its node combined or reordered along.
+  Shape mixed;
 };
 
 std::map<std::string, Value> values_from_data(const Network& network,
@@ -68,18 +108,18 @@ std::map<std::string, Value> values_from_data(const Network& network,
     if (node.op == "Shape" || node.op == "Size" || std::ranges::none_of(node.inputs, holds_data))
       return;
     if (node.op == "CastLike" && !holds_data(node.inputs[0])) return;
-    Shape compared;
+    Shape mixed;
     if (!node.inputs[0].empty()) {
       const Shape& shape = inputs[0].shape();
-      for (const std::int64_t axis : compared_axes(node, inputs, network.opset)) {
+      for (const std::int64_t axis : mixed_axes(node, inputs, network.opset)) {
         const auto place = static_cast<std::size_t>(axis < 0 ? axis + std::ssize(shape) : axis);
-        if (place < shape.size()) compared.push_back(shape[place]);
+        if (place < shape.size()) mixed.push_back(shape[place]);
       }
     }
     for (std::size_t i = 0; i < std::min(results.size(), node.outputs.size()); ++i) {
       if (node.outputs[i].empty()) continue;
       from_data.insert(node.outputs[i]);
-      values[node.outputs[i]] = {.size = results[i].size(), .compared = compared};
+      values[node.outputs[i]] = {.size = results[i].size(), .mixed = mixed};
     }
   };
   visit_nodes(network, types, visit);
@@ -96,7 +136,7 @@ bool mixes_batch(const Model& model, const std::vector<graph::TensorType>& one_i
   for (graph::TensorType& type : two_items) type.shape[0] = 2;
   const auto is_apart = [](const auto& one, const auto& two) {
     return one.first == two.first && 2 * one.second.size == two.second.size &&
-           one.second.compared == two.second.compared;
+           one.second.mixed == two.second.mixed;
   };
   try {
     return !std::ranges::equal(values_from_data(network, one_item),

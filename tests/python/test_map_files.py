@@ -67,8 +67,19 @@ def test_the_model_runs_on_batches(paths: list[Path], tmp_path: Path, host: str)
         t = Transpose(x)
         p = Softmax<axis = 0>(t)
         first = Constant<value_ints = [0]>()
-        sums = ReduceSum(p, first)
-        one = Transpose(sums)
+        back = Constant<value_ints = [-1]>()
+        end = Constant<value_ints = [-99]>()
+        flipped = Slice(p, back, end, first, back)
+        order = Constant<value_ints = [2, 0, 1]>()
+        shuffled = Gather(flipped, order)
+        sums = ReduceSum(shuffled, first)
+        column = Transpose(sums)
+        line = Unsqueeze(column, back)
+        pooled = MaxPool<kernel_shape = [3], pads = [1, 1]>(line)
+        flat = Flatten(pooled)
+        weight = Constant<value = float[1, 1] {1}>()
+        dense = Gemm(flat, weight)
+        one = MatMul(dense, weight)
         size = Shape<end = 1>(x)
         count = CastLike(size, x)
         scaled = Mul(one, count)
@@ -80,7 +91,7 @@ def test_the_model_runs_on_batches(paths: list[Path], tmp_path: Path, host: str)
 
 
 @pytest.mark.parametrize(
-    "statistic",
+    "mixing",
     [
         "s = ReduceMax(x)",
         "a = Constant<value_ints = [0, 1]>() s = ReduceMean(x, a)",
@@ -100,10 +111,28 @@ def test_the_model_runs_on_batches(paths: list[Path], tmp_path: Path, host: str)
         "a = Constant<value_int = 0>() s = CumSum(x, a)",
         "m = MeanVarianceNormalization<axes = [0, 1]>(x) s = Exp(m)",
         "i = ArgMax(x) f = Cast<to = 1>(i) e = Exp(f) s = Add(e, x)",
+        "a = Constant<value_ints = [-1]>() z = Constant<value_ints = [0]>() "
+        "e = Constant<value_ints = [-99]>() s = Slice(x, a, e, z, a)",
+        "a = Constant<value_ints = [-1]>() e = Constant<value_ints = [-99]>() "
+        "t = Transpose(x) r = Slice(t, a, e, a, a) s = Transpose(r)",
+        "n = Shape<end = 1>(x) i = ConstantOfShape<value = int64[1] {0}>(n) s = Gather(x, i)",
+        "n = Shape(x) i = ConstantOfShape<value = int64[1] {0}>(n) s = GatherElements(x, i)",
+        "n = Shape<end = 1>(x) i = ConstantOfShape<value = int64[1] {0}>(n) "
+        "a = Constant<value_ints = [1]>() j = Unsqueeze(i, a) s = GatherND(x, j)",
+        "n = Shape<end = 1>(x) a = Constant<value_ints = [3]>() l = Expand(n, a) "
+        "s = ReverseSequence(x, l)",
+        "p = Constant<value_ints = [1, 0, -1, 0]>() m = Pad(x, p) s = Add(m, x)",
+        "t = Trilu(x) s = Add(t, x)",
+        "t = Transpose(x) a = Constant<value_ints = [0]>() u = Unsqueeze(t, a) "
+        "m = MaxPool<kernel_shape = [3], pads = [1, 1]>(u) q = Squeeze(m, a) s = Transpose(q)",
+        "n = Shape<end = 1>(x) d = Concat<axis = 0>(n, n) "
+        "o = ConstantOfShape<value = float[1] {1}>(d) s = MatMul(o, x)",
+        "n = Shape<end = 1>(x) d = Concat<axis = 0>(n, n) "
+        "o = ConstantOfShape<value = float[1] {1}>(d) s = Gemm(o, x)",
     ],
 )
-def test_no_file_affects_another(statistic: str, paths: list[Path], host: str) -> None:
-    model = parse(f"net (float[n, 3] x) => (float[n, 3] y) {{ {statistic} y = Div(x, s) }}")
+def test_no_file_affects_another(mixing: str, paths: list[Path], host: str) -> None:
+    model = parse(f"net (float[n, 3] x) => (float[n, 3] y) {{ {mixing} y = Div(x, s) }}")
     net = pw.Model(model.SerializeToString())
     scale = pw.compile(lambda image: net(pw.cast(image[0, :1], "float32")))
     for index, result in enumerate(scale.map(paths, batch=4)):
