@@ -8,31 +8,21 @@
 #include <numeric>
 #include <unordered_set>
 
-#include "graph/lowering.hpp"
 #include "onnx/cut.hpp"
+#include "onnx/importer.hpp"
 #include "onnx/model_operator.hpp"
 
 namespace pixweld::onnx {
 namespace {
 
-using Axes = std::vector<std::int64_t>;
-
-/// An input's integers. None if it is left out, or is not a constant.
-Axes listed(const Node& node, const std::vector<Tensor>& inputs, std::size_t input) {
-  Axes integers;
-  if (input >= node.inputs.size() || node.inputs[input].empty()) return integers;
-  if (const auto values = graph::constant_values(inputs[input])) {
-    for (const auto& value : *values) integers.push_back(value.integer);
-  }
-  return integers;
-}
+using Axes = Integers;
 
 /// The axes whose amount is negative: a step that reverses, or padding that shifts.
-Axes negative_axes(const Axes& amounts, const Axes& axes, std::size_t count) {
+Axes negative_axes(const Integers& amounts, const Axes& axes, std::int64_t rank) {
   Axes found;
   for (std::size_t i = 0; i < amounts.size(); ++i) {
     if (amounts[i] >= 0) continue;
-    found.push_back(axes.empty() ? static_cast<std::int64_t>(i % count) : axes[i % axes.size()]);
+    found.push_back(axes.empty() ? static_cast<std::int64_t>(i) % rank : axes[i % axes.size()]);
   }
   return found;
 }
@@ -48,9 +38,9 @@ bool works_within_items(std::string_view op) {
 /// can mix a batch and still give a result for each item.
 Axes mixed_axes(const Node& node, const std::vector<Tensor>& inputs, std::int64_t opset) {
   const auto rank = std::ssize(inputs[0].shape());
-  const auto integer = [&](std::string_view name, std::int64_t otherwise) {
-    const auto* given = node.attribute<std::int64_t>(name);
-    return given != nullptr ? *given : otherwise;
+  NodeView view(node, opset, inputs);
+  const auto list = [&](const char* name, int moved, std::size_t position) {
+    return view.moved_integers(name, moved, position).value_or(Integers{});
   };
   const auto from = [&](std::int64_t first) {
     Axes axes(
@@ -60,34 +50,28 @@ Axes mixed_axes(const Node& node, const std::vector<Tensor>& inputs, std::int64_
   };
   const std::string& op = node.op;
   if (op.ends_with("Softmax") || op == "Hardmax") {
-    const bool flattens = integer("opset", opset) < 13;
-    return flattens ? from(integer("axis", 1)) : Axes{integer("axis", -1)};
+    const bool flattens = view.integer("opset", opset) < 13;
+    return flattens ? from(view.integer("axis", 1)) : Axes{view.integer("axis", -1)};
   }
-  if (op == "TopK" || op == "LpNormalization") return {integer("axis", -1)};
+  if (op == "TopK" || op == "LpNormalization") return {view.integer("axis", -1)};
   if (op.ends_with("LayerNormalization") || op == "RMSNormalization")
-    return from(integer("axis", -1));
+    return from(view.integer("axis", -1));
   if (op == "InstanceNormalization") return from(2);
   if (op == "GroupNormalization") return from(1);
-  if (op.starts_with("DynamicQuantize") || integer("training_mode", 0) != 0) return from(0);
-  if (op == "MeanVarianceNormalization") {
-    const auto* axes = node.attribute<Axes>("axes");
-    return axes != nullptr ? *axes : Axes{0, 2, 3};
-  }
+  if (op.starts_with("DynamicQuantize") || view.flag("training_mode")) return from(0);
+  if (op == "MeanVarianceNormalization") return view.get("axes", Axes{0, 2, 3});
   if (works_within_items(op)) return from(1);
   if (op.find("MatMul") != std::string_view::npos) return {-1};
-  if (op == "Gemm") return {integer("transA", 0) != 0 ? 0 : 1};
+  if (op == "Gemm") return {view.flag("transA") ? 0 : 1};
   if (op == "Trilu") return from(-2);
-  if (op == "Slice" || op == "Pad") {
-    return negative_axes(listed(node, inputs, op == "Pad" ? 1 : 4), listed(node, inputs, 3),
-                         inputs[0].shape().size());
-  }
-  if (op == "ReverseSequence") return {integer("time_axis", 0)};
-  if (op == "GatherND") return from(integer("batch_dims", 0));
+  if (op == "Slice") return negative_axes(list("steps", 10, 4), list("axes", 10, 3), rank);
+  if (op == "Pad") return negative_axes(list("pads", 11, 1), list("axes", 18, 3), rank);
+  if (op == "ReverseSequence") return {view.integer("time_axis", 0)};
+  if (op == "GatherND") return from(view.integer("batch_dims", 0));
   if (op == "ScatterND") return from(0);
-  if (op.starts_with("Gather") || op.starts_with("Scatter")) return {integer("axis", 0)};
-  if (!op.starts_with("Cum")) return {};
-  const Axes axis = listed(node, inputs, 1);
-  return axis.empty() ? from(0) : axis;
+  if (op.starts_with("Gather") || op.starts_with("Scatter")) return {view.integer("axis", 0)};
+  if (op.starts_with("Cum")) return view.constant_integers(1, "axis");
+  return {};
 }
 
 /// A value that is computed from the input's elements.

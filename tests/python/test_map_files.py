@@ -133,6 +133,16 @@ def test_the_model_runs_on_batches(paths: list[Path], tmp_path: Path, host: str)
 )
 def test_no_file_affects_another(mixing: str, paths: list[Path], host: str) -> None:
     model = parse(f"net (float[n, 3] x) => (float[n, 3] y) {{ {mixing} y = Div(x, s) }}")
+    assert_map_gives_what_calls_do(model, paths)
+
+
+def test_no_file_affects_another_through_an_old_pad(paths: list[Path], host: str) -> None:
+    model = parse("net (float[n, 3] x) => (float[n, 3] y) { y = Pad<pads = [1, 0, -1, 0]>(x) }")
+    model.opset_import[0].version = 10
+    assert_map_gives_what_calls_do(model, paths)
+
+
+def assert_map_gives_what_calls_do(model: Any, paths: list[Path]) -> None:
     net = pw.Model(model.SerializeToString())
     scale = pw.compile(lambda image: net(pw.cast(image[0, :1], "float32")))
     for index, result in enumerate(scale.map(paths, batch=4)):
