@@ -1,5 +1,6 @@
 """The rows for image operators and image pipelines."""
 
+import dataclasses
 import functools
 from collections.abc import Callable
 from typing import Any
@@ -75,15 +76,16 @@ def _row(
     group: str,
     tolerance: float = 0,
     likeness: float = _SAME_PICTURE,
-    umat: bool = True,
+    umat_on_cpus: bool = True,
 ) -> Row:
     data = functools.partial(picture, form, size)
     prepare = Work(lambda: ours, data, jobs.queued_on_device)
     if not opencv.is_reference_version():
         tolerance = max(tolerance, _ONE_LEVEL)
-    peers = [opencv.on_cpu(theirs, data)]
-    if umat:
-        peers.append(opencv.on_umat(theirs, data, likeness))
+    umat = opencv.on_umat(theirs, data, likeness)
+    if not umat_on_cpus:
+        umat = dataclasses.replace(umat, timed_on=("gpu",))
+    peers = [opencv.on_cpu(theirs, data), umat]
     if npp_steps:
         peers.append(npp.peer(npp_steps, data, likeness))
     return Row(name, f"{size[0]}x{size[1]} {form}: {work}", prepare, peers, tolerance, group)
@@ -128,7 +130,7 @@ def _clarify_row(name: str, radius: int, size: Size, group: str) -> Row:
         group=group,
         tolerance=_ONE_LEVEL,
         # From there on, UMat's box filter overruns PoCL's stack, which ends the process.
-        umat=radius < 50,
+        umat_on_cpus=radius < 50,
     )
 
 
